@@ -1,0 +1,82 @@
+#include "core/ir/graph.h"
+
+Graph *graph_new(Context *cx) {
+    Graph *graph = NEW(cx->arena, Graph);
+    graph->cx = cx;
+    graph->arena = cx->arena;
+    return graph;
+}
+
+// With no `types`, the caller sets them.
+static ValueId add_values(Graph *graph, const Type *const *types, uint32_t count, OpId op, RegionId region) {
+    ValueId first = graph->values.count;
+    VEC_RESERVE(graph->arena, graph->values, (size_t)first + count);
+    for (uint32_t i = 0; i < count; i++)
+        graph->values.items[first + i] = (Value){.type = types ? types[i] : NULL, .op = op, .region = region};
+    graph->values.count += count;
+    return first;
+}
+
+RegionId graph_add_region(Graph *graph, const Type *const *argument_types, uint32_t argument_count) {
+    RegionId id = graph->regions.count;
+    ValueId first = add_values(graph, argument_types, argument_count, NO_ID, id);
+    VEC_PUSH(graph->arena, graph->regions,
+             (Region){.owner = NO_ID, .first_argument = first, .argument_count = argument_count});
+    return id;
+}
+
+OpId graph_add_op(Graph *graph, Op draft, const Type *const *result_types) {
+    OpId id = graph->ops.count;
+    if (id >= graph->cx->limits.ops)
+        fail(graph->cx, FAULT_LIMIT, "op_limit", op_place(&draft),
+             "the program has more than %u ops once its calls are inlined; raise --max-ops", graph->cx->limits.ops);
+    context_tick(graph->cx);
+    draft.operands = draft.operand_count ? COPY_ARRAY(graph->arena, draft.operands, draft.operand_count) : NULL;
+    draft.regions = draft.region_count ? COPY_ARRAY(graph->arena, draft.regions, draft.region_count) : NULL;
+    for (uint32_t i = 0; i < draft.region_count; i++)
+        graph->regions.items[draft.regions[i]].owner = id;
+    draft.first_result = add_values(graph, result_types, draft.result_count, id, draft.parent);
+    VEC_PUSH(graph->arena, graph->ops, draft);
+    VEC_PUSH(graph->arena, graph->regions.items[draft.parent].ops, id);
+    return id;
+}
+
+static void copy_values(Graph *to, ValueId first_copy, const Graph *from, ValueId first, uint32_t count,
+                        ValueId *mapped) {
+    for (uint32_t i = 0; i < count; i++) {
+        Value *copy = &to->values.items[first_copy + i];
+        const Value *original = graph_value(from, first + i);
+        copy->type = original->type;
+        copy->sharding = original->sharding;
+        copy->name = original->name;
+        mapped[first + i] = first_copy + i;
+    }
+}
+
+RegionId graph_copy_region(Graph *to, const Graph *from, RegionId region, ValueId *mapped) {
+    const Region original = *graph_region(from, region);
+    RegionId copy = graph_add_region(to, NULL, original.argument_count);
+    copy_values(to, graph_region(to, copy)->first_argument, from, original.first_argument, original.argument_count,
+                mapped);
+    FOR_EACH (id, original.ops) {
+        Op op = *graph_op(from, *id);
+        RegionId *regions = op.region_count ? NEW_ARRAY(to->arena, RegionId, op.region_count) : NULL;
+        for (uint32_t i = 0; i < op.region_count; i++)
+            regions[i] = graph_copy_region(to, from, op.regions[i], mapped);
+        op.regions = regions;
+        op.parent = copy;
+        OpId added_id = graph_add_op(to, op, NULL);
+        Op *added = &to->ops.items[added_id];
+        for (uint32_t i = 0; i < op.operand_count; i++)
+            added->operands[i] = mapped[op.operands[i]];
+        copy_values(to, added->first_result, from, op.first_result, op.result_count, mapped);
+    }
+    return copy;
+}
+
+const Function *graph_find_function(const Graph *graph, Str name) {
+    FOR_EACH (function, graph->functions)
+        if (str_equal(function->name, name))
+            return function;
+    return NULL;
+}

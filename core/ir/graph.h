@@ -1,0 +1,150 @@
+// The one IR: a module as flat arrays with 32-bit ids. A parsed module, the imported graph that propagation
+// works on, and the per-device program are each a Graph. Adding to a graph may move its arrays.
+#ifndef SHARDD_IR_GRAPH_H
+#define SHARDD_IR_GRAPH_H
+
+#include "core/ir/attr.h"
+#include "core/ir/ops.h"
+
+typedef uint32_t ValueId, OpId, RegionId;
+
+// Where a request or its debug info puts an op or an argument. Any member may be empty.
+typedef struct {
+    Str name;  // an argument's name in JAX; any value's name in the JSON form
+    Str scope; // as in jit(step)/mlp/dot_general
+    Str file;
+    uint32_t line, column;
+    const char *pointer; // into the JSON form
+} Source;
+
+typedef struct {
+    const Type *type;
+    // As written, whichever way: an op's sdy.sharding, a constraint's sharding, out_shardings, an argument's
+    // attribute, a named computation's in_shardings. (A manual computation's are its KEY_IN_SHARDINGS.)
+    const Sharding *sharding;
+    Str name;        // as written, as in %12, or empty; of several results, the name that they share
+    OpId op;         // NO_ID for an argument
+    RegionId region; // where it is defined
+} Value;
+
+typedef struct {
+    Opcode opcode;
+    RegionId parent;
+    ValueId *operands;
+    uint32_t operand_count;
+    ValueId first_result;
+    uint32_t result_count, region_count;
+    const RegionId *regions;
+    const Attrs *attrs;    // an OP_UNKNOWN has its name as KEY_OP_NAME
+    const Source *source;  // or NULL
+    uint32_t line, column; // of its name in the module text, or 0
+} Op;
+
+// One block. Its last op is the terminator.
+typedef struct {
+    OpId owner; // NO_ID for a function's body
+    ValueId first_argument;
+    uint32_t argument_count;
+    VEC(OpId) ops;
+} Region;
+
+// What a function says of one argument or result.
+typedef struct {
+    const Type *type;
+    const Sharding *sharding; // of a result; an argument's is on its value
+    const Attrs *attrs;       // all but sdy.sharding
+    const Source *source;     // or NULL; for a result, its name is jax.result_info
+} Port;
+
+typedef struct {
+    Str name;
+    bool is_public;
+    RegionId body; // NO_ID for a declaration
+    Port *arguments, *results;
+    uint32_t argument_count, result_count;
+    const Attrs *attrs;
+    uint32_t line, column;
+} Function;
+
+typedef struct {
+    Context *cx;
+    Arena *arena;
+    Str name;
+    const Attrs *attrs;
+    Str resources; // the module's {-# ... #-} section, as written
+    VEC(const Mesh *) meshes;
+    VEC(Function) functions;
+    uint32_t entry; // index into functions
+    VEC(Op) ops;
+    VEC(Value) values;
+    VEC(Region) regions;
+} Graph;
+
+// Allocated in cx->arena.
+Graph *graph_new(Context *cx);
+// Its owner is set when an op takes it, so a region is built before its op.
+RegionId graph_add_region(Graph *graph, const Type *const *argument_types, uint32_t argument_count);
+// Appends `draft` to the region `draft.parent`, with `draft.result_count` new values. Its operands and regions are
+// copied. Fails past the limit on ops.
+OpId graph_add_op(Graph *graph, Op draft, const Type *const *result_types);
+// Copies a region of `from`, and all inside it, into `to`. `mapped` has an item for each value of `from`: it gives
+// the values that the region uses from outside, and receives the copies of those defined inside.
+RegionId graph_copy_region(Graph *to, const Graph *from, RegionId region, ValueId *mapped);
+// NULL if there is none. It searches the whole list.
+const Function *graph_find_function(const Graph *graph, Str name);
+
+static inline const Op *graph_op(const Graph *graph, OpId op) {
+    return &graph->ops.items[op];
+}
+
+static inline const Value *graph_value(const Graph *graph, ValueId value) {
+    return &graph->values.items[value];
+}
+
+static inline const Region *graph_region(const Graph *graph, RegionId region) {
+    return &graph->regions.items[region];
+}
+
+static inline const Type *graph_type(const Graph *graph, ValueId value) {
+    return graph->values.items[value].type;
+}
+
+static inline const Function *graph_entry(const Graph *graph) {
+    return &graph->functions.items[graph->entry];
+}
+
+// NULL for an argument.
+static inline const Op *graph_producer(const Graph *graph, ValueId value) {
+    OpId op = graph->values.items[value].op;
+    return op == NO_ID ? NULL : graph_op(graph, op);
+}
+
+static inline const Op *graph_terminator(const Graph *graph, RegionId id) {
+    const Region *region = graph_region(graph, id);
+    return graph_op(graph, region->ops.items[region->ops.count - 1]);
+}
+
+// The operands and then the results, as a rule numbers them.
+static inline ValueId op_tensor(const Op *op, uint32_t index) {
+    return index < op->operand_count ? op->operands[index] : op->first_result + (index - op->operand_count);
+}
+
+static inline OpFamily op_family(const Op *op) {
+    return OP_INFO[op->opcode].family;
+}
+
+static inline Str op_name(const Op *op) {
+    return op->opcode == OP_UNKNOWN ? attrs_text(op->attrs, KEY_OP_NAME) : OP_INFO[op->opcode].name;
+}
+
+static inline Place op_place(const Op *op) {
+    return (Place){op->line, op->column, op->source ? op->source->pointer : NULL};
+}
+
+// Of the op itself, not of its regions.
+static inline bool op_has_effect(const Op *op) {
+    return OP_INFO[op->opcode].traits & TRAIT_EFFECT ||
+           (op->opcode == OP_CUSTOM_CALL && attrs_int(op->attrs, KEY_HAS_SIDE_EFFECT, 0));
+}
+
+#endif

@@ -1,0 +1,21 @@
+// StableHLO module text, in and out.
+#ifndef SHARDD_TEXT_TEXT_H
+#define SHARDD_TEXT_TEXT_H
+
+#include "core/ir/graph.h"
+
+// Parses and verifies a module. The graph points into `text`. A `mesh`, if given, is the request's: it serves as
+// the definition of its symbol, so that a module can name it without declaring it.
+Graph *text_read(Context *cx, Str text, const Mesh *mesh);
+
+// Shardings to write in place of those that a graph holds.
+typedef struct {
+    const Sharding *const *values;           // by ValueId
+    const Sharding *const *outputs;          // of the entry function
+    const Sharding *const *const *manual_in; // by OpId: a manual computation's in_shardings
+} WrittenShardings;
+
+// Appends the module to `out`, leaving out what no function reaches. With no `shardings`, it writes the graph's own.
+void text_write(Buffer *out, const Graph *graph, const WrittenShardings *shardings);
+
+#endif
