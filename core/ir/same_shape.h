@@ -1,0 +1,16 @@
+// Comparing shapes. Whole types are compared by their pointers.
+#ifndef SHARDD_IR_SAME_SHAPE_H
+#define SHARDD_IR_SAME_SHAPE_H
+
+#include "core/ir/type.h"
+
+static inline bool type_has_shape(const Type *type, Ints shape) {
+    return type->rank == shape.count &&
+           (shape.count == 0 || memcmp(type->shape, shape.items, shape.count * sizeof *shape.items) == 0);
+}
+
+static inline bool type_same_shape(const Type *a, const Type *b) {
+    return a == b || type_has_shape(a, type_shape(b));
+}
+
+#endif
