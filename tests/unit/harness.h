@@ -7,6 +7,7 @@
 #define SHARDD_TESTS_HARNESS_H
 
 #include <check.h>
+#undef fail // libcheck's old name for ck_abort_msg, and a function of ours
 
 #include "core/base/context.h"
 
