@@ -1,0 +1,21 @@
+// The cheapest way to move a tensor from one sharding to another.
+#ifndef SHARDD_RESHARD_RESHARD_H
+#define SHARDD_RESHARD_RESHARD_H
+
+#include "core/spmd/spmd.h"
+
+// Memoises its plans in lasting memory. `forbidden` is as in Spmd.
+typedef struct Resharder Resharder;
+
+Resharder *resharder_new(Context *cx, CostModel *model, unsigned forbidden);
+
+// `type` is the whole tensor's. Both shardings are closed, and neither is NULL. They may be on different meshes of
+// the same devices, or on a maximal or empty one. Either may be uneven, or have unreduced axes.
+
+// 0 if nothing is sent, and INFINITY if the back end's collectives cannot do it.
+double reshard_seconds(Resharder *resharder, const Type *type, const Sharding *from, const Sharding *to);
+// Appends the steps. The terms along unreduced axes are joined by `combiner`.
+ValueId reshard_emit(Resharder *resharder, Spmd *spmd, ValueId value, const Type *type, const Sharding *from,
+                     const Sharding *to, Opcode combiner);
+
+#endif
