@@ -2,6 +2,7 @@
 #ifndef SHARDD_PROPAGATE_PROPAGATE_H
 #define SHARDD_PROPAGATE_PROPAGATE_H
 
+#include "core/propagate/explanation.h"
 #include "core/rules/rules.h"
 
 // What propagation learns of a graph once, so that it can run on it many times.
@@ -13,8 +14,6 @@ typedef struct {
     const Sharding *const *outputs; // of the entry function
     bool explain;
 } PropagateOptions;
-
-typedef struct Explanation Explanation;
 
 // All closed; NULL where nothing shards a tensor. Inputs and outputs divide evenly.
 typedef struct {
