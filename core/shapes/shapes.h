@@ -1,4 +1,5 @@
 // The StableHLO spec's constraints on each op. Later stages rely on them and check nothing again.
+// Terminators, calls and sdy's regions are for whoever builds the graph to get right.
 #ifndef SHARDD_SHAPES_SHAPES_H
 #define SHARDD_SHAPES_SHAPES_H
 
@@ -6,5 +7,18 @@
 
 // Fails at the first op that breaks one.
 void shapes_verify(Context *cx, const Graph *graph);
+
+// What an op's operands may leave open: the shape of a reshape, the element type of a convert. Either may be NULL.
+// An op that needs one fails without it, and an op that does not ignores it.
+typedef struct {
+    const Element *element;
+    const Ints *shape;
+} StatedResult;
+
+typedef VEC(const Type *) TypeList;
+
+// Verifies an op that is not yet in the graph, and gives the types of its results. Gives none for an op whose
+// results can be anything, such as a custom call.
+TypeList shapes_infer(const Graph *graph, const Op *draft, StatedResult stated);
 
 #endif
