@@ -59,7 +59,7 @@ void *arena_grow_items(Arena *arena, void *items, uint32_t *capacity, size_t wan
 
 // Visits a pointer to each item of anything with `items` and `count`.
 #define FOR_EACH(item, list)                                                                                           \
-    for (__typeof__((list).items) item = (list).count ? (list).items : NULL; /* NOLINT(bugprone-macro-parentheses) */  \
+    for (__typeof__(&*(list).items) item = (list).count ? (list).items : NULL; /* NOLINT(*-macro-parentheses) */       \
          (item) && (item) < (list).items + (list).count; (item)++)
 
 #endif
