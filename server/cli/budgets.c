@@ -1,0 +1,48 @@
+#include "server/cli/budgets.h"
+
+#include "server/cli/report.h"
+#include "server/support/complain.h"
+
+#include <string.h>
+
+bool budgets_are_set(const JobOptions *job) {
+    return job->max_bytes_sent != NO_BYTE_BUDGET || job->max_peak_memory != NO_BYTE_BUDGET || job->max_seconds >= 0 ||
+           job->forbids_fallback;
+}
+
+// A negative budget is none. A figure that is missing never passes for one within the budget.
+static bool holds(const json_t *totals, const char *key, const char *flag, double budget) {
+    const json_t *figure = json_object_get(totals, key);
+    if (budget < 0)
+        return true;
+    if (!json_is_number(figure))
+        return complain("cannot check %s: the reply has no %s", flag, key);
+    return json_number_value(figure) <= budget ||
+           complain("over budget: %s is %.15g, and %s allows %.15g", key, json_number_value(figure), flag, budget);
+}
+
+static double byte_budget(size_t bytes) {
+    return bytes == NO_BYTE_BUDGET ? -1 : (double)bytes;
+}
+
+static bool has_no_fallback(const json_t *reply) {
+    if (!json_object_get(report_totals(reply), "bytes_sent"))
+        return complain("cannot check --no-fallback: the reply has no costs");
+    const json_t *warnings = json_object_get(reply, "warnings");
+    size_t count = 0;
+    for (size_t index = 0; index < json_array_size(warnings); index++) {
+        const json_t *code = json_object_get(json_array_get(warnings, index), "code");
+        count += json_is_string(code) && strstr(json_string_value(code), "fallback");
+    }
+    return count == 0 ||
+           complain("over budget: %zu warning(s) of a fallback gather, and --no-fallback allows none", count);
+}
+
+bool budgets_hold(const JobOptions *job, const json_t *reply) {
+    const json_t *totals = report_totals(reply);
+    bool all_hold = holds(totals, "bytes_sent", "--max-bytes-sent", byte_budget(job->max_bytes_sent));
+    all_hold &= holds(totals, "peak_memory_bytes", "--max-peak-memory", byte_budget(job->max_peak_memory));
+    all_hold &= holds(totals, totals == reply ? "seconds" : "step_seconds", "--max-seconds", job->max_seconds);
+    all_hold &= !job->forbids_fallback || has_no_fallback(reply);
+    return all_hold;
+}

@@ -1,0 +1,12 @@
+#ifndef SHARDD_SERVER_CLI_BUDGETS_H
+#define SHARDD_SERVER_CLI_BUDGETS_H
+
+#include "server/options.h"
+
+#include <jansson.h>
+
+bool budgets_are_set(const JobOptions *job);
+// Complains of each budget that the reply breaks. True if it breaks none.
+bool budgets_hold(const JobOptions *job, const json_t *reply);
+
+#endif

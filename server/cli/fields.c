@@ -1,0 +1,120 @@
+#include "server/cli/fields.h"
+
+#include "server/cli/spelling.h"
+#include "server/support/bytes.h"
+#include "server/support/complain.h"
+
+#include <errno.h>
+#include <string.h>
+
+enum { MAX_HARDWARE_FILE_BYTES = 1 << 20 };
+
+typedef json_t *Reader(const char *flag, const char *text);
+
+static json_t *read_hardware(const char *flag, const char *text) {
+    if (*text == '{')
+        return spelling_read_json(flag, text);
+    if (!strpbrk(text, "./"))
+        return spelling_read_word(flag, text);
+    ByteBuffer file = {0};
+    json_t *hardware = NULL;
+    if (bytes_read_file(&file, text, MAX_HARDWARE_FILE_BYTES))
+        hardware = spelling_read_json(text, file.data);
+    else
+        complain("cannot read %s %s: %s", flag, text, strerror(errno));
+    bytes_free(&file);
+    return hardware;
+}
+
+static bool add_single_fields(json_t *fields, const Options *options) {
+    const JobOptions *job = &options->job;
+    bool is_reshard = options->command->kind == COMMAND_RESHARD;
+    const struct {
+        const char *key, *flag, *text;
+        Reader *read;
+        bool is_required;
+    } rows[] = {
+        {"mesh", "--mesh", job->mesh, spelling_read_mesh, is_reshard},
+        {"hardware", "--hardware", job->hardware, read_hardware, false},
+        {"shape", "--shape", job->shape, spelling_read_shape, is_reshard},
+        {"dtype", "--dtype", is_reshard ? job->dtype : NULL, spelling_read_word, false},
+        {"from", "--from", job->from, spelling_read_sharding, is_reshard},
+        {"to", "--to", job->to, spelling_read_sharding, is_reshard},
+        {"to_mesh", "--to-mesh", job->to_mesh, spelling_read_mesh, false},
+    };
+    for (size_t index = 0; index < sizeof rows / sizeof *rows; index++) {
+        if (!rows[index].text && rows[index].is_required)
+            return complain("reshard needs %s; see 'shardd reshard --help'", rows[index].flag);
+        if (rows[index].text &&
+            json_object_set_new(fields, rows[index].key, rows[index].read(rows[index].flag, rows[index].text)) != 0)
+            return false;
+    }
+    return true;
+}
+
+// Adds each KEY=VALUE of the list to the object.
+static bool add_pairs(json_t *object, const char *flag, const OptionList *list, Reader *read) {
+    for (size_t index = 0; index < list->count; index++) {
+        const char *pair = list->items[index];
+        size_t length = strcspn(pair, "=");
+        if (length == 0 || !pair[length])
+            return complain("%s takes NAME=VALUE, not '%s'", flag, pair);
+        json_t *value = read(flag, pair + length + 1);
+        if (!value)
+            return false;
+        if (json_object_setn_new(object, pair, length, value) != 0)
+            return complain("%s is not valid UTF-8", flag);
+    }
+    return true;
+}
+
+static bool add_shardings(json_t *fields, const OptionList *list) {
+    if (list->count == 0)
+        return true;
+    json_t *shardings = json_object();
+    return json_object_set_new(fields, "shardings", shardings) == 0 &&
+           add_pairs(shardings, "--sharding", list, spelling_read_sharding);
+}
+
+static bool add_part(json_t *parts, const char *name, size_t length) {
+    return json_array_append_new(parts, json_stringn(name, length)) == 0 || complain("--include is not valid UTF-8");
+}
+
+// --json on its own leaves the choice to the request, as over HTTP. A report asks for what it shows.
+static bool add_include(json_t *fields, const Options *options) {
+    const JobOptions *job = &options->job;
+    bool is_needed = !job->prints_json && options->command->kind != COMMAND_RESHARD;
+    if (!is_needed && !job->include && !job->stablehlo_file && !job->program_file)
+        return true;
+    bool shows_values = job->prints_json || options->command->kind == COMMAND_PROPAGATE;
+    const char *names = job->include ? job->include : shows_values ? "values" : "";
+    json_t *parts = json_array();
+    if (json_object_set_new(fields, "include", parts) != 0)
+        return false;
+    for (size_t length = 0; *(names += strspn(names, ", ")); names += length) {
+        length = strcspn(names, ", ");
+        if (!add_part(parts, names, length))
+            return false;
+    }
+    return (!job->stablehlo_file || add_part(parts, "stablehlo", strlen("stablehlo"))) &&
+           (!job->program_file || add_part(parts, "program", strlen("program")));
+}
+
+static bool add_search_limits(json_t *fields, const JobOptions *job) {
+    int status = 0;
+    if (job->memory_limit != NO_BYTE_BUDGET)
+        status |= json_object_set_new(fields, "memory_limit_bytes", json_integer((json_int_t)job->memory_limit));
+    if (job->time_limit >= 0)
+        status |= json_object_set_new(fields, "time_limit_seconds", json_real(job->time_limit));
+    return status == 0;
+}
+
+json_t *fields_from_options(const Options *options) {
+    const JobOptions *job = &options->job;
+    json_t *fields = json_object();
+    if (add_single_fields(fields, options) && add_shardings(fields, &job->shardings) && add_include(fields, options) &&
+        add_search_limits(fields, job) && add_pairs(fields, "--set", &job->fields, spelling_read_json))
+        return fields;
+    json_decref(fields);
+    return NULL;
+}

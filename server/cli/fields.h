@@ -1,0 +1,12 @@
+#ifndef SHARDD_SERVER_CLI_FIELDS_H
+#define SHARDD_SERVER_CLI_FIELDS_H
+
+#include "server/options.h"
+
+#include <jansson.h>
+
+// The request fields that the flags stand for, as an object. Complains and returns NULL on a
+// mistake.
+json_t *fields_from_options(const Options *options);
+
+#endif

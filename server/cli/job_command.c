@@ -1,0 +1,142 @@
+#include "server/cli/job_command.h"
+
+#include "api/api.h"
+#include "server/cli/budgets.h"
+#include "server/cli/fields.h"
+#include "server/cli/report.h"
+#include "server/support/bytes.h"
+#include "server/support/complain.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+// Module text starts with a brace only if it starts with MLIR's file metadata, "{-#".
+static bool looks_like_json(const char *text) {
+    text += byte_order_mark_length(text);
+    text += strspn(text, " \t\r\n");
+    return text[0] == '{' && text[1] != '-';
+}
+
+static bool read_body(ByteBuffer *body, const Options *options) {
+    const char *file = options->job.file;
+    if (!file)
+        return bytes_append(body, "{}", 2) == BYTES_OK || complain("out of memory");
+    if (bytes_read_file(body, file, options->max_body))
+        return true;
+    if (errno == EFBIG)
+        return complain("%s is over the limit of %zu bytes; raise --max-body", file, options->max_body);
+    return complain("cannot read %s: %s", file, strerror(errno));
+}
+
+// The flags' fields go beside the body, as a query string's would.
+static bool call_api(const Options *options, const ByteBuffer *body, json_t *fields, ApiReply *reply) {
+    char path[32];
+    snprintf(path, sizeof path, "/v1/%s", options->command->name);
+    ApiParameter *query = calloc(json_object_size(fields) + 1, sizeof *query);
+    ApiRequest request = {.path = path,
+                          .body = body->data,
+                          .body_size = body->size,
+                          .is_json = looks_like_json(body->data),
+                          .query = query,
+                          .limits = options->limits};
+    bool is_complete = query != NULL;
+    for (void *entry = json_object_iter(fields); entry && is_complete; entry = json_object_iter_next(fields, entry)) {
+        char *text = json_dumps(json_object_iter_value(entry), JSON_COMPACT | JSON_ENCODE_ANY);
+        query[request.query_count++] = (ApiParameter){json_object_iter_key(entry), text};
+        is_complete = text != NULL;
+    }
+    if (is_complete)
+        api_handle(&request, reply);
+    for (size_t index = 0; index < request.query_count; index++)
+        free((void *)query[index].value);
+    free(query);
+    return is_complete || complain("out of memory");
+}
+
+static bool save_part(const json_t *reply, const char *key, const char *path) {
+    if (!path)
+        return true;
+    const json_t *text = json_object_get(reply, key);
+    if (!json_is_string(text))
+        return complain("cannot write %s: the reply has no %s", path, key);
+    FILE *stream = fopen(path, "wb");
+    size_t length = json_string_length(text);
+    bool is_written = stream && fwrite(json_string_value(text), 1, length, stream) == length;
+    if (stream && fclose(stream) != 0)
+        is_written = false;
+    return is_written || complain("cannot write %s: %s", path, strerror(errno));
+}
+
+// `source` is the file that a problem's place refers to, if known.
+static int present_document(const JobOptions *job, const json_t *document, const char *source) {
+    if (json_object_get(document, "detail")) {
+        report_problem(document, source);
+        return EXIT_ERROR;
+    }
+    if (!json_object_get(document, "meshes") && !json_object_get(document, "steps")) {
+        complain("this JSON is not a job's reply; for a request, use 'shardd partition'");
+        return EXIT_ERROR;
+    }
+    if (!save_part(document, "stablehlo", job->stablehlo_file) || !save_part(document, "program", job->program_file))
+        return EXIT_ERROR;
+    if (!job->prints_json)
+        report_print(document, job->top);
+    fflush(stdout);
+    return budgets_hold(job, document) ? EXIT_SUCCESS : EXIT_CHECK_FAILED;
+}
+
+static int present_text(const JobOptions *job, const char *text, size_t size, const char *source) {
+    json_error_t error;
+    json_t *document = json_loadb(text, size, JSON_ALLOW_NUL, &error);
+    if (!document) {
+        complain("the reply is not JSON: line %d, column %d", error.line, error.column);
+        return EXIT_ERROR;
+    }
+    int status = present_document(job, document, source);
+    json_decref(document);
+    return status;
+}
+
+static int present(const JobOptions *job, const ApiReply *reply) {
+    if (job->prints_json) {
+        fwrite(reply->body, 1, reply->body_size, stdout);
+        if (reply->body[reply->body_size - 1] != '\n')
+            putchar('\n');
+        // Parsing a large reply takes longer than making it.
+        if (!reply->code && !budgets_are_set(job) && !job->stablehlo_file && !job->program_file)
+            return EXIT_SUCCESS;
+    }
+    return present_text(job, reply->body, reply->body_size, job->file);
+}
+
+static int run_job(const Options *options) {
+    ByteBuffer body = {0};
+    ApiReply reply = {0};
+    json_t *fields = fields_from_options(options);
+    bool has_reply = fields && read_body(&body, options) && call_api(options, &body, fields, &reply);
+    json_decref(fields);
+    bytes_free(&body);
+    int status = has_reply ? present(&options->job, &reply) : EXIT_ERROR;
+    api_reply_free(&reply);
+    return status;
+}
+
+static int run_report(const Options *options) {
+    ByteBuffer file = {0};
+    int status = EXIT_ERROR;
+    if (read_body(&file, options)) {
+        size_t mark = byte_order_mark_length(file.data);
+        status = present_text(&options->job, file.data + mark, file.size - mark, NULL);
+    }
+    bytes_free(&file);
+    return status;
+}
+
+int job_command_run(const Options *options) {
+    int status = options->command->kind == COMMAND_REPORT ? run_report(options) : run_job(options);
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    complain("cannot write to standard output");
+    return EXIT_ERROR;
+}

@@ -1,0 +1,201 @@
+#include "server/cli/report.h"
+
+#include "server/cli/table.h"
+#include "server/support/units.h"
+
+static json_int_t integer_at(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+static void print_list(FILE *stream, const json_t *list, const char *separator,
+                       void (*print_item)(FILE *, const json_t *)) {
+    for (size_t index = 0; index < json_array_size(list); index++) {
+        fputs(index ? separator : "", stream);
+        print_item(stream, json_array_get(list, index));
+    }
+}
+
+static void print_integer(FILE *stream, const json_t *number) {
+    fprintf(stream, "%" JSON_INTEGER_FORMAT, json_integer_value(number));
+}
+
+// A sub-axis is spelled as Shardy spells it: x:(2)4.
+static void print_axis(FILE *stream, const json_t *axis) {
+    print_text(stream, json_is_object(axis) ? json_object_get(axis, "axis") : axis);
+    if (json_is_object(axis))
+        fprintf(stream, ":(%" JSON_INTEGER_FORMAT ")%" JSON_INTEGER_FORMAT, integer_at(axis, "pre_size"),
+                integer_at(axis, "size"));
+}
+
+static void print_dimension(FILE *stream, const json_t *axes) {
+    if (json_array_size(axes) == 0)
+        fputs("None", stream);
+    print_list(stream, axes, "+", print_axis);
+}
+
+static void print_step(FILE *stream, const json_t *step) {
+    const json_t *axes = json_object_get(step, "axes");
+    print_text(stream, json_object_get(step, "collective"));
+    if (json_array_size(axes) == 0)
+        return;
+    fputc('(', stream);
+    print_list(stream, axes, "+", print_axis);
+    fputc(')', stream);
+}
+
+static void print_mesh_axis(FILE *stream, const json_t *axis) {
+    print_text(stream, json_object_get(axis, "name"));
+    fprintf(stream, "=%" JSON_INTEGER_FORMAT, integer_at(axis, "size"));
+}
+
+static void text_cell(FILE *stream, const json_t *row, const char *key) {
+    print_text(stream, json_object_get(row, key));
+}
+
+static void integer_cell(FILE *stream, const json_t *row, const char *key) {
+    if (json_is_integer(json_object_get(row, key)))
+        print_integer(stream, json_object_get(row, key));
+}
+
+static void count_cell(FILE *stream, const json_t *row, const char *key) {
+    if (integer_at(row, key) != 1)
+        integer_cell(stream, row, key);
+}
+
+static void print_quantity(FILE *stream, const json_t *number, UnitKind unit) {
+    if (json_is_number(number))
+        fputs(quantity_text(json_number_value(number), unit).text, stream);
+}
+
+static void bytes_cell(FILE *stream, const json_t *row, const char *key) {
+    print_quantity(stream, json_object_get(row, key), UNIT_BYTES);
+}
+
+static void seconds_cell(FILE *stream, const json_t *row, const char *key) {
+    print_quantity(stream, json_object_get(row, key), UNIT_SECONDS);
+}
+
+static void type_cell(FILE *stream, const json_t *row, const char *key) {
+    if (!json_is_array(json_object_get(row, key)))
+        return;
+    text_cell(stream, row, "dtype");
+    fputc('[', stream);
+    print_list(stream, json_object_get(row, key), ",", print_integer);
+    fputc(']', stream);
+}
+
+static void sharding_cell(FILE *stream, const json_t *row, const char *key) {
+    const json_t *sharding = json_object_get(row, key);
+    const json_t *unreduced = json_object_get(sharding, "unreduced");
+    if (!json_is_object(sharding))
+        return;
+    fputc('[', stream);
+    print_list(stream, json_object_get(sharding, "dims"), ", ", print_dimension);
+    fputs(json_array_size(unreduced) ? "] unreduced " : "]", stream);
+    print_list(stream, unreduced, "+", print_axis);
+}
+
+static void axes_cell(FILE *stream, const json_t *row, const char *key) {
+    print_list(stream, json_object_get(row, key), "+", print_axis);
+}
+
+static void steps_cell(FILE *stream, const json_t *row, const char *key) {
+    print_list(stream, json_object_get(row, key), ", ", print_step);
+}
+
+// clang-format off
+static const Column tensor_columns[] = {
+    {"name", "name", text_cell}, {"op", "op", text_cell}, {"line", "line", integer_cell},
+    {"type", "shape", type_cell}, {"sharding", "sharding", sharding_cell},
+    {"on each device", "local_shape", type_cell}, {0}};
+
+static const Column reshard_columns[] = {
+    {"time", "seconds", seconds_cell}, {"sent", "bytes_sent", bytes_cell},
+    {"runs", "count", count_cell}, {"value", "value", text_cell}, {"line", "line", integer_cell},
+    {"from", "from", sharding_cell}, {"to", "to", sharding_cell}, {"steps", "steps", steps_cell},
+    {"reason", "reason", text_cell}, {0}};
+
+static const Column step_columns[] = {
+    {"collective", "collective", text_cell}, {"axes", "axes", axes_cell},
+    {"sent", "bytes_sent", bytes_cell}, {"time", "seconds", seconds_cell}, {0}};
+
+static const Column warning_columns[] = {
+    {"code", "code", text_cell}, {"value", "value", text_cell}, {"line", "line", integer_cell},
+    {"message", "message", text_cell}, {0}};
+// clang-format on
+
+static const struct {
+    const char *title, *key;
+    const Column *columns;
+} sections[] = {
+    {"Inputs", "inputs", tensor_columns},   {"Values", "values", tensor_columns},
+    {"Outputs", "outputs", tensor_columns}, {"Reshards, costliest first", "reshards", reshard_columns},
+    {"Steps", "steps", step_columns},       {"Warnings", "warnings", warning_columns},
+};
+
+static const struct {
+    const char *title, *key;
+    UnitKind unit;
+} totals[] = {
+    {"sent", "bytes_sent", UNIT_BYTES},
+    {"peak memory", "peak_memory_bytes", UNIT_BYTES},
+    {"arithmetic", "flops", UNIT_FLOPS},
+    {"communication time", "comm_seconds", UNIT_SECONDS},
+    {"compute time", "compute_seconds", UNIT_SECONDS},
+    {"step time", "step_seconds", UNIT_SECONDS},
+    {"time", "seconds", UNIT_SECONDS},
+};
+
+const json_t *report_totals(const json_t *reply) {
+    const json_t *cost = json_object_get(reply, "cost");
+    return cost ? cost : reply;
+}
+
+static void print_meshes(json_t *meshes) {
+    for (void *entry = json_object_iter(meshes); entry; entry = json_object_iter_next(meshes, entry)) {
+        json_t *name = json_string(json_object_iter_key(entry));
+        fputs("Mesh @", stdout);
+        print_text(stdout, name);
+        fputs(": ", stdout);
+        print_list(stdout, json_object_get(json_object_iter_value(entry), "axes"), ", ", print_mesh_axis);
+        putchar('\n');
+        json_decref(name);
+    }
+}
+
+static void print_totals(const json_t *cost) {
+    if (!json_object_get(cost, "bytes_sent"))
+        return;
+    puts("\nCost for each device");
+    for (size_t index = 0; index < sizeof totals / sizeof *totals; index++) {
+        const json_t *number = json_object_get(cost, totals[index].key);
+        if (json_is_number(number))
+            printf("  %-19s %s\n", totals[index].title,
+                   quantity_text(json_number_value(number), totals[index].unit).text);
+    }
+}
+
+void report_print(const json_t *reply, size_t top) {
+    print_meshes(json_object_get(reply, "meshes"));
+    for (size_t index = 0; index < sizeof sections / sizeof *sections; index++)
+        table_print(sections[index].title, sections[index].columns, json_object_get(reply, sections[index].key), top);
+    print_totals(report_totals(reply));
+}
+
+void report_problem(const json_t *problem, const char *file) {
+    const json_t *pointer = json_object_get(problem, "pointer");
+    fputs(file ? file : "shardd", stderr);
+    if (integer_at(problem, "line"))
+        fprintf(stderr, ":%" JSON_INTEGER_FORMAT, integer_at(problem, "line"));
+    if (integer_at(problem, "column"))
+        fprintf(stderr, ":%" JSON_INTEGER_FORMAT, integer_at(problem, "column"));
+    if (json_string_length(pointer) > 0) {
+        fputs(": at ", stderr);
+        print_text(stderr, pointer);
+    }
+    fputs(": ", stderr);
+    text_cell(stderr, problem, "detail");
+    fputs(" [", stderr);
+    text_cell(stderr, problem, "code");
+    fputs("]\n", stderr);
+}

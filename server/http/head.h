@@ -1,0 +1,10 @@
+#ifndef SHARDD_SERVER_HTTP_HEAD_H
+#define SHARDD_SERVER_HTTP_HEAD_H
+
+#include "server/http/exchange.h"
+
+// Reads the headers and the query string into the exchange, and gives it an id.
+// Sets a problem as the reply if they make no sense.
+void head_read(Exchange *exchange);
+
+#endif

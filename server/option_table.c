@@ -1,0 +1,164 @@
+#include "server/option_table.h"
+
+#include "server/support/log.h"
+
+#include <sched.h>
+
+#define AT(member) offsetof(Options, member)
+#define KIB 1024.0
+#define TIB (KIB * KIB * KIB * KIB)
+#define DAY 86400.0
+
+enum {
+    COSTING = COMMAND_PARTITION | COMMAND_PLAN,
+    GRAPH_JOBS = COMMAND_PROPAGATE | COSTING,
+    JOBS = GRAPH_JOBS | COMMAND_RESHARD,
+};
+
+static const char job_file[] = "StableHLO text or a JSON request";
+
+const Command commands[] = {
+    {COMMAND_SERVE, "serve", NULL, "Serve HTTP until SIGTERM (the default command)"},
+    {COMMAND_PROPAGATE, "propagate", job_file, "Give every tensor a sharding"},
+    {COMMAND_PARTITION, "partition", job_file, "Propagate, then place and cost the collectives"},
+    {COMMAND_PLAN, "plan", job_file, "Choose the fastest shardings that fit in memory"},
+    {COMMAND_RESHARD, "reshard", NULL, "Find the cheapest way between two shardings of a tensor"},
+    {COMMAND_REPORT, "report", "a reply of the HTTP API", "Print a saved reply readably"},
+    {COMMAND_HEALTH, "health", NULL, "Exit 0 if the daemon at --host and --port is alive"},
+    {0},
+};
+
+// clang-format off
+static const Option address_options[] = {
+    {"host", "ADDRESS", OPTION_TEXT, AT(serve.host), 0, 0, "Where to listen; 0.0.0.0 or :: for everywhere"},
+    {"port", "N", OPTION_COUNT, AT(serve.port), 0, 65535, "TCP port; 0 picks a free one and logs it"},
+    {"tls-cert", "FILE", OPTION_TEXT, AT(serve.tls_certificate), 0, 0, "PEM certificate chain; turns HTTPS on"},
+    {"tls-key", "FILE", OPTION_TEXT, AT(serve.tls_key), 0, 0, "PEM private key of --tls-cert"},
+    {0},
+};
+
+static const Option daemon_options[] = {
+    {"workers", "N", OPTION_COUNT, AT(serve.workers), 1, 1024, "Jobs that run at once"},
+    {"token-file", "FILE", OPTION_TEXT, AT(serve.token_file), 0, 0, "Require one of these bearer tokens, one a line"},
+    {"log-level", "LEVEL", OPTION_LEVEL, AT(serve.log_level), 0, 0, "error, info, or debug, which adds probes"},
+    {"max-queue", "N", OPTION_COUNT, AT(serve.max_queue), 0, 65536, "Jobs that may wait for a worker"},
+    {"max-buffered", "SIZE", OPTION_BYTES, AT(serve.max_buffered), 1, TIB, "All request and reply bodies held at once"},
+    {"max-connections", "N", OPTION_COUNT, AT(serve.max_connections), 2, 65536, "Past it, the most stalled connection is closed"},
+    {"client-timeout", "TIME", OPTION_SECONDS, AT(serve.client_timeout), 0.1, DAY, "How long a client may idle, or lag behind --min-rate"},
+    {"min-rate", "SIZE", OPTION_BYTES, AT(serve.min_rate), 1, TIB, "Slowest transfer of a body, per second"},
+    {"drain-delay", "TIME", OPTION_SECONDS, AT(serve.drain_delay), 0, DAY, "Keep taking jobs this long after SIGTERM"},
+    {"shutdown-timeout", "TIME", OPTION_SECONDS, AT(serve.shutdown_timeout), 0, DAY, "Then cancel jobs that take longer than this"},
+    {0},
+};
+
+static const Option limit_options[] = {
+    {"max-body", "SIZE", OPTION_BYTES, AT(max_body), 1, TIB, "Size of an input, after inflating"},
+    {"max-json", "SIZE", OPTION_BYTES, AT(limits.json_bytes), 1, TIB, "Size of a JSON input"},
+    {"max-job-memory", "SIZE", OPTION_BYTES, AT(limits.memory_bytes), 1, TIB, "Working memory of a job"},
+    {"job-timeout", "TIME", OPTION_SECONDS, AT(limits.seconds), 1e-3, DAY, "Running time of a job"},
+    {"max-nesting", "N", OPTION_COUNT, AT(limits.nesting), 1, 1024, "Depth of regions, calls and attributes"},
+    {"max-rank", "N", OPTION_COUNT, AT(limits.rank), 1, MAX_RANK, "Dimensions of a tensor"},
+    {"max-devices", "N", OPTION_COUNT, AT(limits.devices), 1, 1 << 24, "Devices of a mesh"},
+    {"max-ops", "N", OPTION_COUNT, AT(limits.ops), 1, 1 << 30, "Ops after inlining"},
+    {0},
+};
+
+static const Option job_options[] = {
+    {"mesh", "AXES", OPTION_TEXT, AT(job.mesh), 0, 0, "Such as data=8,model=4"},
+    {"hardware", "NAME", OPTION_TEXT, AT(job.hardware), 0, 0, "A profile such as h100, or a .json file"},
+    {"include", "PARTS", OPTION_TEXT, AT(job.include), 0, 0, "Large parts of the reply, such as values,stablehlo"},
+    {"set", "FIELD=JSON", OPTION_LIST, AT(job.fields), 0, 0, "Any other request field; may be repeated"},
+    {"json", NULL, OPTION_SWITCH, AT(job.prints_json), 0, 0, "Print the HTTP API's reply instead of a report"},
+    {0},
+};
+
+static const Option graph_options[] = {
+    {"sharding", "NAME=DIMS", OPTION_LIST, AT(job.shardings), 0, 0, "Such as 'w*=None,model'; may be repeated"},
+    {"write-stablehlo", "FILE", OPTION_TEXT, AT(job.stablehlo_file), 0, 0, "Save the annotated module"},
+    {0},
+};
+
+static const Option report_options[] = {
+    {"top", "N", OPTION_COUNT, AT(job.top), 0, UINT32_MAX, "Rows in each table of the report; 0 for all"},
+    {0},
+};
+
+static const Option program_options[] = {
+    {"write-program", "FILE", OPTION_TEXT, AT(job.program_file), 0, 0, "Save the per-device program"},
+    {0},
+};
+
+static const Option plan_options[] = {
+    {"memory-limit", "SIZE", OPTION_BYTES, AT(job.memory_limit), 1, KIB * TIB, "Memory of a device, if not the hardware's"},
+    {"time-limit", "TIME", OPTION_SECONDS, AT(job.time_limit), 0, DAY, "How long to search"},
+    {0},
+};
+
+static const Option tensor_options[] = {
+    {"shape", "SIZES", OPTION_TEXT, AT(job.shape), 0, 0, "Such as 1024x4096"},
+    {"dtype", "TYPE", OPTION_TEXT, AT(job.dtype), 0, 0, "Element type"},
+    {"from", "DIMS", OPTION_TEXT, AT(job.from), 0, 0, "Such as data,None"},
+    {"to", "DIMS", OPTION_TEXT, AT(job.to), 0, 0, "Such as None,data+model"},
+    {"to-mesh", "AXES", OPTION_TEXT, AT(job.to_mesh), 0, 0, "The mesh of --to, if it differs"},
+    {0},
+};
+
+static const Option budget_options[] = {
+    {"max-bytes-sent", "SIZE", OPTION_BYTES, AT(job.max_bytes_sent), 0, KIB * TIB, "What one device sends"},
+    {"max-peak-memory", "SIZE", OPTION_BYTES, AT(job.max_peak_memory), 0, KIB * TIB, "What one device holds"},
+    {"max-seconds", "TIME", OPTION_SECONDS, AT(job.max_seconds), 0, DAY, "Estimated time of the step or reshard"},
+    {"no-fallback", NULL, OPTION_SWITCH, AT(job.forbids_fallback), 0, 0, "No op may run by a fallback gather"},
+    {0},
+};
+
+static const Option general_options[] = {
+    {"help", NULL, OPTION_SWITCH, AT(wants_help), 0, 0, "Print this help"},
+    {"version", NULL, OPTION_SWITCH, AT(wants_version), 0, 0, "Print the version"},
+    {0},
+};
+// clang-format on
+
+const OptionGroup option_groups[] = {
+    {"Address", COMMAND_SERVE | COMMAND_HEALTH, true, address_options},
+    {"Daemon", COMMAND_SERVE, true, daemon_options},
+    {"Tensor", COMMAND_RESHARD, false, tensor_options},
+    {"Job", JOBS, false, job_options},
+    {"Graph", GRAPH_JOBS, false, graph_options},
+    {"Report", JOBS | COMMAND_REPORT, false, report_options},
+    {"Program", COSTING, false, program_options},
+    {"Search", COMMAND_PLAN, false, plan_options},
+    {"Budgets (exit 1 past one)", COSTING | COMMAND_RESHARD | COMMAND_REPORT, false, budget_options},
+    {"Limits", COMMAND_SERVE | JOBS, true, limit_options},
+    {"General", COMMAND_SERVE | COMMAND_HEALTH | COMMAND_REPORT | JOBS, false, general_options},
+    {0},
+};
+
+static uint32_t processor_count(void) {
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (uint32_t)CPU_COUNT(&allowed) : 1;
+}
+
+void options_set_defaults(Options *options) {
+    *options = (Options){.command = &commands[0], .max_body = 1 << 30, .limits = limits_default()};
+    options->serve = (ServeOptions){
+        .host = "127.0.0.1",
+        .port = 8080,
+        .workers = processor_count(),
+        .log_level = LOG_LEVEL_INFO,
+        .max_queue = 256,
+        .max_connections = 900,
+        .max_buffered = (size_t)4 << 30,
+        .min_rate = 16 << 10,
+        .client_timeout = 30,
+        .shutdown_timeout = options->limits.seconds + 10,
+    };
+    options->job = (JobOptions){
+        .dtype = "f32",
+        .top = 20,
+        .memory_limit = NO_BYTE_BUDGET,
+        .time_limit = NO_TIME_BUDGET,
+        .max_bytes_sent = NO_BYTE_BUDGET,
+        .max_peak_memory = NO_BYTE_BUDGET,
+        .max_seconds = NO_TIME_BUDGET,
+    };
+}

@@ -1,0 +1,206 @@
+#include "server/options.h"
+
+#include "server/option_table.h"
+#include "server/support/complain.h"
+#include "server/support/log.h"
+#include "server/support/units.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { NAME_BYTES = 64 };
+
+static UnitKind unit_of(const Option *option) {
+    if (option->type == OPTION_BYTES)
+        return UNIT_BYTES;
+    return option->type == OPTION_SECONDS ? UNIT_SECONDS : UNIT_NONE;
+}
+
+static bool store_number(const Option *option, void *target, const char *source, const char *text) {
+    UnitKind unit = unit_of(option);
+    double value = 0;
+    if (!quantity_parse(text, unit, &value) || value < option->least || value > option->most ||
+        (option->type == OPTION_COUNT && value != (uint32_t)value))
+        return complain("%s must be %s from %s to %s, not '%s'", source,
+                        unit == UNIT_NONE    ? "a whole number"
+                        : unit == UNIT_BYTES ? "a size"
+                                             : "a time",
+                        quantity_text(option->least, unit).text, quantity_text(option->most, unit).text, text);
+    if (option->type == OPTION_COUNT)
+        *(uint32_t *)target = (uint32_t)value;
+    else if (option->type == OPTION_BYTES)
+        *(size_t *)target = (size_t)value;
+    else
+        *(double *)target = value;
+    return true;
+}
+
+static bool store_level(uint32_t *target, const char *source, const char *text) {
+    for (*target = 0; log_level_names[*target]; ++*target)
+        if (strcasecmp(text, log_level_names[*target]) == 0)
+            return true;
+    return complain("%s must be error, info or debug, not '%s'", source, text);
+}
+
+static bool store_item(OptionList *list, const char *source, const char *text) {
+    if (list->count == OPTION_MAX_REPEATS)
+        return complain("%s may be given at most %d times", source, OPTION_MAX_REPEATS);
+    list->items[list->count++] = text;
+    return true;
+}
+
+// `source` is the flag or variable that gave the text.
+static bool store(Options *options, const Option *option, const char *source, const char *text) {
+    void *target = (char *)options + option->offset;
+    switch (option->type) {
+    case OPTION_SWITCH:
+        *(bool *)target = true;
+        return !text || complain("%s takes no value", source);
+    case OPTION_TEXT:
+        *(const char **)target = text;
+        return true;
+    case OPTION_LIST:
+        return store_item(target, source, text);
+    case OPTION_LEVEL:
+        return store_level(target, source, text);
+    default:
+        return store_number(option, target, source, text);
+    }
+}
+
+static bool read_variable(Options *options, const Option *option) {
+    char name[NAME_BYTES];
+    snprintf(name, sizeof name, "SHARDD_%s", option->name);
+    for (char *letter = name; *letter; letter++)
+        *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
+    const char *text = getenv(name);
+    return !text || store(options, option, name, text);
+}
+
+static bool read_variables(Options *options) {
+    for (const OptionGroup *group = option_groups; group->title; group++) {
+        if (!group->has_variables || !(group->commands & options->command->kind))
+            continue;
+        for (const Option *option = group->options; option->name; option++)
+            if (!read_variable(options, option))
+                return false;
+    }
+    return true;
+}
+
+static const Option *find_option(const Command *command, const char *flag) {
+    if (strcmp(flag, "-h") == 0)
+        flag = "--help";
+    if (strncmp(flag, "--", 2) != 0)
+        return NULL;
+    for (const OptionGroup *group = option_groups; group->title; group++)
+        for (const Option *option = group->options; option->name; option++)
+            if ((group->commands & command->kind) && strcmp(option->name, flag + 2) == 0)
+                return option;
+    return NULL;
+}
+
+// Reads --name, --name=value or --name value, and moves the cursor past it.
+static bool read_flag(Options *options, char ***cursor) {
+    const char *argument = *(*cursor)++;
+    size_t length = strcspn(argument, "=");
+    char flag[NAME_BYTES];
+    snprintf(flag, sizeof flag, "%.*s", (int)length, argument);
+    const Option *option = find_option(options->command, flag);
+    if (!option)
+        return complain("%s is not an option of '%s'; see 'shardd %s --help'", flag, options->command->name,
+                        options->command->name);
+    const char *text = argument[length] ? argument + length + 1 : NULL;
+    if (!text && option->type != OPTION_SWITCH) {
+        if (!**cursor)
+            return complain("%s needs a value: %s %s", flag, flag, option->value_name);
+        text = *(*cursor)++;
+    }
+    return store(options, option, flag, text);
+}
+
+static bool read_operand(Options *options, const char *argument) {
+    if (!options->command->operand || options->job.file)
+        return complain("unexpected argument '%s'; see 'shardd %s --help'", argument, options->command->name);
+    options->job.file = argument;
+    return true;
+}
+
+static bool read_command(Options *options, const char *name) {
+    for (options->command = commands; options->command->name; options->command++)
+        if (strcmp(options->command->name, name) == 0)
+            return true;
+    return complain("'%s' is not a command; see 'shardd --help'", name);
+}
+
+bool options_parse(Options *options, int argument_count, char **arguments) {
+    options_set_defaults(options);
+    char **cursor = arguments + (argument_count > 0);
+    if (*cursor && **cursor != '-' && !read_command(options, *cursor++))
+        return false;
+    if (!read_variables(options))
+        return false;
+    while (*cursor) {
+        bool is_flag = **cursor == '-' && (*cursor)[1];
+        if (!(is_flag ? read_flag(options, &cursor) : read_operand(options, *cursor++)))
+            return false;
+    }
+    if (options->command->operand && !options->job.file && !options->wants_help && !options->wants_version)
+        return complain("%s needs a file that holds %s, or - for standard input", options->command->name,
+                        options->command->operand);
+    return true;
+}
+
+static void print_default(const Option *option, const Options *defaults, FILE *stream) {
+    const void *value = (const char *)defaults + option->offset;
+    const char *text = NULL;
+    double number = -1;
+    if (option->type == OPTION_TEXT)
+        text = *(const char *const *)value;
+    else if (option->type == OPTION_LEVEL)
+        text = log_level_names[*(const uint32_t *)value];
+    else if (option->type == OPTION_COUNT)
+        number = *(const uint32_t *)value;
+    else if (option->type == OPTION_SECONDS)
+        number = *(const double *)value;
+    else if (option->type == OPTION_BYTES && *(const size_t *)value != NO_BYTE_BUDGET)
+        number = (double)*(const size_t *)value;
+    if (text)
+        fprintf(stream, " [%s]", text);
+    else if (number >= 0)
+        fprintf(stream, " [%s]", quantity_text(number, unit_of(option)).text);
+}
+
+static void print_group(const OptionGroup *group, FILE *stream) {
+    Options defaults;
+    options_set_defaults(&defaults);
+    fprintf(stream, "\n%s%s:\n", group->title, group->has_variables ? " (*)" : "");
+    for (const Option *option = group->options; option->name; option++) {
+        char usage[NAME_BYTES];
+        snprintf(usage, sizeof usage, "--%s %s", option->name, option->value_name ? option->value_name : "");
+        fprintf(stream, "  %-24s %s", usage, option->help);
+        print_default(option, &defaults, stream);
+        fputc('\n', stream);
+    }
+}
+
+void options_print_help(const Command *command, FILE *stream) {
+    if (command->kind == COMMAND_SERVE) {
+        fputs("Usage: shardd [COMMAND] [OPTIONS]\n\nCommands, each with its own --help:\n", stream);
+        for (const Command *other = commands; other->name; other++)
+            fprintf(stream, "  %-9s %-5s %s\n", other->name, other->operand ? "FILE" : "", other->summary);
+    } else {
+        fprintf(stream, "Usage: shardd %s [OPTIONS]%s\n\n%s.\n", command->name, command->operand ? " FILE" : "",
+                command->summary);
+    }
+    if (command->operand)
+        fprintf(stream, "FILE holds %s; - is standard input.\n", command->operand);
+    for (const OptionGroup *group = option_groups; group->title; group++)
+        if (group->commands & command->kind)
+            print_group(group, stream);
+    fputs("\n(*) Also read from the environment: SHARDD_MAX_BODY stands for --max-body.\n"
+          "A SIZE is like 4096, 64MiB or 2GB. A TIME is like 30, 250ms or 5min.\n",
+          stream);
+}

@@ -1,0 +1,86 @@
+// What the user asked for. One table in option_table.c gives flags, variables, defaults and help.
+#ifndef SHARDD_SERVER_OPTIONS_H
+#define SHARDD_SERVER_OPTIONS_H
+
+#include "core/base/limits.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+// Bits, so that an option can list the commands that take it.
+typedef enum {
+    COMMAND_SERVE = 1,
+    COMMAND_HEALTH = 2,
+    COMMAND_PROPAGATE = 4,
+    COMMAND_PARTITION = 8,
+    COMMAND_PLAN = 16,
+    COMMAND_RESHARD = 32,
+    COMMAND_REPORT = 64,
+} CommandKind;
+
+typedef struct {
+    CommandKind kind;
+    const char *name;
+    const char *operand; // What its FILE holds; NULL if it takes none.
+    const char *summary;
+} Command;
+
+enum { OPTION_MAX_REPEATS = 256 };
+
+typedef struct {
+    const char *items[OPTION_MAX_REPEATS];
+    size_t count;
+} OptionList;
+
+typedef struct {
+    const char *host;
+    uint32_t port;
+    uint32_t workers;
+    const char *token_file;
+    const char *tls_certificate;
+    const char *tls_key;
+    uint32_t log_level; // A LogLevel.
+    uint32_t max_queue;
+    uint32_t max_connections;
+    size_t max_buffered;
+    size_t min_rate;
+    double client_timeout;
+    double drain_delay;
+    double shutdown_timeout;
+} ServeOptions;
+
+// A budget that was not given holds these.
+#define NO_BYTE_BUDGET SIZE_MAX
+#define NO_TIME_BUDGET (-1.0)
+
+typedef struct {
+    const char *file;
+    const char *mesh, *hardware, *include;
+    OptionList shardings, fields;
+    const char *shape, *dtype, *from, *to, *to_mesh;
+    size_t memory_limit;
+    double time_limit;
+    bool prints_json;
+    uint32_t top;
+    const char *stablehlo_file, *program_file;
+    size_t max_bytes_sent, max_peak_memory;
+    double max_seconds;
+    bool forbids_fallback;
+} JobOptions;
+
+typedef struct {
+    const Command *command;
+    bool wants_help, wants_version;
+    size_t max_body;
+    Limits limits;
+    ServeOptions serve;
+    JobOptions job;
+} Options;
+
+// Defaults, then SHARDD_* variables, then flags. Complains and returns false on a mistake.
+bool options_parse(Options *options, int argument_count, char **arguments);
+void options_print_help(const Command *command, FILE *stream);
+
+#endif

@@ -1,0 +1,147 @@
+"""The commands that need no server."""
+
+import json
+import subprocess
+
+from daemon import BINARY, ROOT, DaemonTest, run_command
+from samples import MLP, MLP_FILE, SMALL, TYPE, module
+
+BARE = f"""func.func @main(%input: {TYPE}) -> {TYPE} {{
+  %result = stablehlo.negate %input : {TYPE}
+  return %result : {TYPE}
+}}"""
+GATHER = ["reshard", "--mesh", "x=2,y=4", "--shape", "8x16", "--from", "x,y", "--to", "x"]
+MLP_BYTES_SENT = 1536
+
+
+class CommandTest(DaemonTest):
+    def succeed(self, *arguments, stdin=""):
+        result = run_command(*arguments, stdin=stdin)
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+        return result.stdout
+
+    def reply(self, *arguments, stdin=""):
+        return json.loads(self.succeed(*arguments, "--json", stdin=stdin))
+
+    def test_json_is_the_daemons_reply(self):
+        daemon = self.start()
+        for command in "propagate", "partition":
+            over_http = daemon.post(f"/v1/{command}", MLP).json()
+            self.assertEqual(self.reply(command, MLP_FILE), over_http)
+
+    def test_propagate_report(self):
+        report = self.succeed("propagate", MLP_FILE)
+        self.assertIn("data=2, model=4", report)
+        self.assertRegex(report, r"w2 +f32\[64,32\] +\[model, None\] +f32\[16,32\]")
+        self.assertRegex(report, r"a +\S*tanh .*\[data, model\]")
+        self.assertIn("and 2 more", self.succeed("propagate", MLP_FILE, "--top", 1))
+
+    def test_partition_report(self):
+        report = self.succeed("partition", MLP_FILE)
+        self.assertRegex(report, r"1.5 KiB .*unreduced model .*all_reduce\(model\)")
+        self.assertRegex(report, r"\n  sent +1.5 KiB\n")
+
+    def test_spellings_of_a_sharding(self):
+        for spelling, dims in {
+            "x,y": [["x"], ["y"]],
+            "None, x+y": [[], ["x", "y"]],
+            "_,y": [[], ["y"]],
+            "(x,y),None": [["x", "y"], []],
+            "P('y',)": [["y"], []],
+            "PartitionSpec(None, ('y', 'x'))": [[], ["y", "x"]],
+            "[x, None]": [["x"], []],
+            '[null, ["x", "y"]]': [[], ["x", "y"]],
+            '{"dims": [["y"], ["x"]]}': [["y"], ["x"]],
+        }.items():
+            with self.subTest(spelling):
+                flags = "--mesh", "x=2, y:4", "--sharding", f"*input={spelling}"
+                reply = self.reply("propagate", "-", *flags, stdin=BARE)
+                self.assertEqual(reply["outputs"][0]["sharding"]["dims"], dims)
+
+    def test_flags_override_a_request_saved_with_a_byte_order_mark(self):
+        text = "\ufeff\r\n" + MLP_FILE.read_text().replace("\n", "\r\n")
+        reply = self.reply("propagate", "-", "--mesh", "data=4,model=2", stdin=text)
+        self.assertEqual(reply["inputs"][0]["local_shape"], [4, 32])
+
+    def test_reshard(self):
+        self.assertEqual(self.reply(*GATHER)["bytes_sent"], 4 * 4 * 4 * 3)
+        self.assertEqual(self.reply(*GATHER, "--dtype", "bf16")["bytes_sent"], 4 * 4 * 2 * 3)
+        self.assertRegex(self.succeed(*GATHER), r"all_gather +y +192 B")
+
+    def test_hardware_from_a_file(self):
+        path = self.scratch() / "slow.json"
+        path.write_text('{"flops_per_second": 1e9, "link_bytes_per_second": 96}')
+        self.assertAlmostEqual(self.reply(*GATHER, "--hardware", path)["seconds"], 2)
+
+    def test_modules_are_saved(self):
+        annotated, program = self.scratch() / "annotated.mlir", self.scratch() / "program.mlir"
+        self.succeed("partition", MLP_FILE, "--write-stablehlo", annotated, "--write-program", program)
+        self.assertIn("stablehlo.all_reduce", program.read_text())
+        self.assertEqual(self.reply("partition", annotated)["cost"]["bytes_sent"], MLP_BYTES_SENT)
+
+    def test_budgets_set_the_exit_status(self):
+        peak = self.reply("partition", MLP_FILE)["cost"]["peak_memory_bytes"]
+        for flag, enough, too_little in (
+            ("--max-bytes-sent", "1.5KiB", MLP_BYTES_SENT - 1),
+            ("--max-peak-memory", peak, peak - 1),
+            ("--max-seconds", "1s", "1ns"),
+        ):
+            for form in [], ["--json"]:
+                with self.subTest(flag=flag, form=form):
+                    self.succeed("partition", MLP_FILE, flag, enough, *form)
+                    result = run_command("partition", MLP_FILE, flag, too_little, *form)
+                    self.assertEqual(result.returncode, 1)
+                    self.assertIn(flag, result.stderr)
+        self.assertEqual(run_command(*GATHER, "--max-bytes-sent", 0).returncode, 1)
+
+    def test_no_fallback(self):
+        self.succeed("partition", MLP_FILE, "--no-fallback")
+        opaque = module(f"%result = stablehlo.custom_call @opaque(%input) : ({TYPE}) -> {TYPE}")
+        result = run_command("partition", "-", "--no-fallback", stdin=opaque.decode())
+        self.assertEqual(result.returncode, 1, result.stdout)
+        self.assertIn("--no-fallback", result.stderr)
+
+    def test_report_of_a_saved_reply(self):
+        saved = self.succeed("partition", MLP_FILE, "--json", "--include", "")
+        self.assertEqual(self.succeed("report", "-", stdin=saved), self.succeed("partition", MLP_FILE))
+        self.assertEqual(run_command("report", "-", "--max-bytes-sent", 1, stdin=saved).returncode, 1)
+
+    def test_budget_cannot_pass_without_its_figure(self):
+        saved = self.succeed("propagate", MLP_FILE, "--json")
+        for budget in ["--max-bytes-sent", "1TiB"], ["--no-fallback"]:
+            result = run_command("report", "-", *budget, stdin=saved)
+            self.assertEqual(result.returncode, 1)
+            self.assertIn("cannot check", result.stderr)
+
+    def test_names_cannot_drive_the_terminal(self):
+        request = MLP_FILE.read_text().replace('"w2"', r'"w\u001b[2J\u009b"')
+        self.assertIn(r"w\x1b[2J\x9b", self.succeed("propagate", "-", stdin=request))
+
+    def test_errors_exit_with_2_and_name_the_place(self):
+        broken = self.scratch() / "broken.mlir"
+        broken.write_bytes(SMALL.replace(b"negate %input", b"negate %typo"))
+        for arguments, cause in (
+            (["partition", broken], f"{broken}:4:"),
+            (["partition", broken, "--json"], f"{broken}:4:"),
+            (["partition"], "needs a file"),
+            (["partition", self.scratch() / "absent"], "No such file"),
+            (["partition", self.scratch()], "Is a directory"),
+            (["partition", MLP_FILE, "--max-body", 10], "--max-body"),
+            (["partition", MLP_FILE, "--mesh", "data"], "data=8,model=4"),
+            (["partition", MLP_FILE, "--sharding", "x=(data"], "--sharding"),
+            (["partition", MLP_FILE, "--sharding", "nobody=data"], "nobody"),
+            (["partition", MLP_FILE, "--hardware", "abacus"], "abacus"),
+            (["partition", MLP_FILE, "--set", "ties=["], "not valid JSON"),
+            (["propagate", MLP_FILE, "--max-bytes-sent", 1], "not an option"),
+            (["report", MLP_FILE], "not a job's reply"),
+            (GATHER[:-2], "needs --to"),
+            ([*GATHER, "--shape", "8by16"], "1024x4096"),
+        ):
+            with self.subTest(cause):
+                result = run_command(*arguments)
+                self.assertEqual(result.returncode, 2)
+                self.assertIn(cause, result.stderr)
+
+    def test_demo(self):
+        output = subprocess.check_output([ROOT / "examples/demo.sh", BINARY, MLP_FILE], text=True)
+        self.assertIn("all_reduce(model)", output)
