@@ -29,7 +29,6 @@ e2e: $(SHARDD)
 e2e-sanitized: sanitized
 	SHARDD=build/sanitized/shardd $(RUN_E2E)
 
-# Address randomisation is off because gcc 12's ThreadSanitizer cannot start under a recent kernel's.
 e2e-threads:
 	@$(MAKE) --no-print-directory BUILD=build/threads OPTIMIZE='-O1 -g1 -fsanitize=thread' build/threads/shardd
-	SHARDD=build/threads/shardd setarch -R $(RUN_E2E)
+	SHARDD=build/threads/shardd $(RUN_E2E)

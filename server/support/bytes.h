@@ -21,7 +21,7 @@ void quota_release(Quota *quota, size_t bytes);
 typedef struct {
     char *data;
     size_t size;
-    size_t capacity;
+    size_t capacity, advised_capacity;
     size_t expected_size; // If known, it guides growth.
     Quota *quota;
 } ByteBuffer;

@@ -1,6 +1,7 @@
 #include "server/support/pool.h"
 
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
 // Stated, because the default follows `ulimit -s`, and parsers recurse up to the nesting limit.
@@ -36,6 +37,8 @@ static PoolTask *take_task(Pool *pool) {
 
 static void *work(void *argument) {
     Pool *pool = argument;
+    // A batch thread does not preempt the one that wakes it, which can then queue a whole round of tasks.
+    pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){0});
     for (PoolTask *task = take_task(pool); task; task = take_task(pool)) {
         task->run(task->state);
         pthread_mutex_lock(&pool->lock);
