@@ -1,0 +1,132 @@
+// The module and its functions.
+#include "core/text/write.h"
+
+// An input or output with no sharding would be open to whoever reads the module next, so it is written as replicated.
+static const Sharding *or_replicated(const Writer *writer, const Sharding *sharding, const Type *type) {
+    if (sharding || type->kind != TYPE_TENSOR)
+        return sharding;
+    FOR_EACH (mesh, writer->meshes)
+        if ((*mesh)->axis_count)
+            return sharding_replicated(writer->cx, *mesh, type->rank);
+    return NULL;
+}
+
+static void write_port_attributes(Writer *writer, const Port *port, const Sharding *sharding) {
+    if (!port->attrs && !sharding)
+        return;
+    PUT(writer->out, " {");
+    buffer_add(writer->out, attributes_text(writer, OP_UNKNOWN, port->attrs));
+    if (sharding) {
+        buffer_add_text(writer->out, port->attrs ? ", sdy.sharding = #sdy.sharding" : "sdy.sharding = #sdy.sharding");
+        write_sharding(writer, sharding);
+    }
+    PUT(writer->out, "}");
+}
+
+static void write_arguments(Writer *writer, const Function *function, bool is_decided) {
+    PUT(writer->out, "(");
+    for (uint32_t i = 0; i < function->argument_count; i++) {
+        const Port *port = &function->arguments[i];
+        context_tick(writer->cx);
+        buffer_add_text(writer->out, i ? ", " : "");
+        if (function->body == NO_ID) {
+            buffer_add(writer->out, port->type->text);
+            write_port_attributes(writer, port, NULL);
+            continue;
+        }
+        const Sharding *sharding = written_sharding(writer, writer->first_argument + i);
+        write_argument(writer, writer->first_argument + i);
+        write_port_attributes(writer, port, is_decided ? or_replicated(writer, sharding, port->type) : sharding);
+        write_name(writer->out, port->source);
+    }
+    PUT(writer->out, ")");
+}
+
+static void write_results(Writer *writer, const Function *function, bool is_decided) {
+    for (uint32_t i = 0; i < function->result_count; i++) {
+        const Port *port = &function->results[i];
+        context_tick(writer->cx);
+        buffer_add_text(writer->out, i ? ", " : " -> (");
+        buffer_add(writer->out, port->type->text);
+        write_port_attributes(writer, port,
+                              is_decided ? or_replicated(writer, writer->shardings->outputs[i], port->type)
+                                         : port->sharding);
+    }
+    if (function->result_count)
+        PUT(writer->out, ")");
+}
+
+static void write_attributes_clause(Writer *writer, Buffer *out, const Attrs *attrs) {
+    if (!attrs)
+        return;
+    PUT(out, " attributes {");
+    buffer_add(out, attributes_text(writer, OP_UNKNOWN, attrs));
+    PUT(out, "}");
+}
+
+static void write_function(Writer *writer, const Function *function) {
+    bool has_body = function->body != NO_ID;
+    bool is_decided = writer->shardings && function == graph_entry(writer->graph);
+    writer->first_argument = has_body ? graph_region(writer->graph, function->body)->first_argument : 0;
+    writer->argument_count = function->argument_count;
+    buffer_add_text(writer->out, function->is_public ? "\n  func.func public " : "\n  func.func private ");
+    write_symbol(writer->out, function->name);
+    write_arguments(writer, function, is_decided);
+    write_results(writer, function, is_decided);
+    write_attributes_clause(writer, writer->out, function->attrs);
+    if (has_body) {
+        PUT(writer->out, " {");
+        write_region_body(writer, function->body);
+    }
+}
+
+// The aliases, the module's first line and its meshes.
+static Str preamble(Writer *writer) {
+    Buffer *out = &writer->aliases;
+    PUT(out, "module");
+    if (writer->graph->name.size) {
+        PUT(out, " ");
+        write_symbol(out, writer->graph->name);
+    }
+    write_attributes_clause(writer, out, writer->graph->attrs);
+    PUT(out, " {");
+    FOR_EACH (mesh, writer->meshes) {
+        PUT(out, "\n  sdy.mesh ");
+        write_symbol(out, (*mesh)->name);
+        PUT(out, " = ");
+        write_mesh(out, *mesh);
+    }
+    return buffer_str(out);
+}
+
+static void insert_text(Buffer *out, size_t at, Str text) {
+    buffer_reserve(out, text.size);
+    memmove(out->data + at + text.size, out->data + at, out->size - at);
+    memcpy(out->data + at, text.data, text.size);
+    out->size += text.size;
+}
+
+void text_write(Buffer *out, const Graph *graph, const WrittenShardings *shardings) {
+    Arena *scratch = arena_open(graph->cx);
+    Writer *writer = NEW(scratch, Writer);
+    *writer = (Writer){.cx = graph->cx,
+                       .scratch = scratch,
+                       .out = out,
+                       .graph = graph,
+                       .shardings = shardings,
+                       .depth = 1,
+                       .aliases = {.arena = scratch}};
+    FOR_EACH (mesh, graph->meshes)
+        declare_mesh(writer, *mesh);
+    size_t start = out->size;
+    FOR_EACH (function, graph->functions)
+        write_function(writer, function);
+    PUT(out, "\n}\n");
+    // Only now is it known which device lists and meshes the functions use.
+    insert_text(out, start, preamble(writer));
+    if (graph->resources.size) {
+        buffer_add(out, graph->resources);
+        PUT(out, "\n");
+    }
+    arena_close(scratch);
+}

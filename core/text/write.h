@@ -1,0 +1,68 @@
+// What the files of the module writer share.
+#ifndef SHARDD_TEXT_WRITE_H
+#define SHARDD_TEXT_WRITE_H
+
+#include "core/text/text.h"
+
+// The text that all ops with one opcode and one set of attributes have in common:
+//   results = HEAD operands TAIL {ATTRIBUTES} : types
+typedef struct {
+    Str head, tail, attributes;
+} OpText;
+
+typedef struct {
+    Context *cx;
+    Arena *scratch;
+    Buffer *out;
+    const Graph *graph;
+    const WrittenShardings *shardings; // or NULL
+    ValueId first_argument;            // of the function being written
+    uint32_t argument_count, depth;
+    OpText plain_ops[OPCODE_COUNT]; // of ops with no attributes
+    Table op_texts, device_lists, known_meshes;
+    VEC(Str) sharding_texts; // by the sharding's id
+    VEC(const Mesh *) meshes;
+    Buffer aliases;
+} Writer;
+
+#define PUT(out, literal) buffer_add(out, STR(literal))
+
+// write_attrs.c
+// [1, 2]
+void write_int_list(Buffer *out, Ints list);
+// @name, in quotes if it needs them.
+void write_symbol(Buffer *out, Str name);
+// {"x", "y"}, from an attribute of strings or NULL.
+void write_string_set(Buffer *out, const Attr *strings);
+// The entries of a dictionary, without its braces. The opcode says which structure holds the dimension numbers.
+Str attributes_text(Writer *writer, Opcode opcode, const Attrs *attrs);
+
+// write_shardings.c
+// Has the module declare the mesh, if it has a name.
+void declare_mesh(Writer *writer, const Mesh *mesh);
+// <["x"=2]>
+void write_mesh(Buffer *out, const Mesh *mesh);
+// <@mesh, [{"x"}, {}]>
+void write_sharding(Writer *writer, const Sharding *sharding);
+void write_rule(Buffer *out, const Rule *rule);
+// The sharding to write for a value, or NULL.
+const Sharding *written_sharding(const Writer *writer, ValueId value);
+// The first that is written for these values, or NULL if none is or if their types allow none.
+const Sharding *first_written_sharding(const Writer *writer, ValueId first, uint32_t count);
+// [<...>, <...>]; values with no sharding get an empty one on the mesh of the first that has one.
+void write_value_shardings(Writer *writer, ValueId first, uint32_t count);
+
+// write_syntax.c
+// Whether the op is written as "name"(operands) (regions) {attributes} : types.
+bool is_written_generic(Opcode opcode);
+const OpText *op_text(Writer *writer, const Op *op);
+
+// write_ops.c
+// %3: tensor<f32>
+void write_argument(Writer *writer, ValueId value);
+// ` loc("name")`, if the source has a name.
+void write_name(Buffer *out, const Source *source);
+// The region's ops, each on a line of its own, and then its closing brace.
+void write_region_body(Writer *writer, RegionId region);
+
+#endif
