@@ -12,6 +12,7 @@ typedef struct {
     Program *program;
     Graph *graph;
     SpmdMemo *memo;
+    Table made; // the constants and shard offsets that each region already has
     // The caller sets the rest, for the ops that follow.
     RegionId region;   // where they go
     OpId source;       // their OpNote.op
@@ -42,6 +43,9 @@ RegionId spmd_combiner_region(Spmd *spmd, Opcode combiner, const Element *elemen
 // The add, multiply, minimum, maximum (and, or for i1) that a region applies to its two arguments, if that is all it
 // does; else OP_UNKNOWN. Only these may combine in a collective.
 Opcode spmd_combiner_of(const Graph *graph, RegionId region);
+
+// Joins the elements along `dim`, which goes away.
+ValueId spmd_reduce_dim(Spmd *spmd, ValueId value, Opcode combiner, uint32_t dim);
 
 // ---- Constants and indices. Indices are i32 scalars, or i64 if any number involved needs it.
 
@@ -96,12 +100,23 @@ ValueId spmd_all_to_all(Spmd *spmd, ValueId value, uint32_t split_dim, uint32_t 
                         Axes axes);
 // Shard i receives from shard sources[i], or zeros if that is -1. No shard is a source twice.
 ValueId spmd_permute(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, Ints sources);
+// The same in two steps, for a caller that keeps the lasting result of the first and so never reads `sources` again.
+typedef struct Permutation Permutation;
+const Permutation *spmd_permutation(Spmd *spmd, const Mesh *mesh, Axes axes, Ints sources);
+ValueId spmd_permute_by(Spmd *spmd, ValueId value, const Permutation *permutation);
+// Every shard receives the value of shard `root`.
+ValueId spmd_broadcast_from(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, int64_t root);
+
+// The time of a collective, or of what stands in for it if it is forbidden; INFINITY if nothing can.
+double spmd_collective_seconds(CostModel *model, unsigned forbidden, Collective kind, const Mesh *mesh, Axes axes,
+                               double operand_bytes);
 
 // ---- The whole program
 
 // The time of the ops from `first` on, collectives and compute together, each counted once.
 double spmd_seconds(const Spmd *spmd, CostModel *model, OpId first);
-// Drops from the entry's regions each op that no output and no side effect needs.
+// Drops from the entry's regions each op that no output and no side effect needs. A loop passes on unchanged what it
+// carries in vain.
 void spmd_drop_unused(Spmd *spmd);
 
 #endif

@@ -1,0 +1,216 @@
+// Collective ops and their lists of devices. A list is built once for each mesh and axes.
+#include "core/spmd/internal.h"
+
+Group *group_of(Spmd *spmd, const Mesh *mesh, Axes axes) {
+    AxisRef key[MAX_AXIS_REFS + 1];
+    uint32_t count = 0;
+    key[0] = (AxisRef){mesh->id, 0, 0};
+    FOR_EACH (ref, axes)
+        if (ref->size > 1)
+            key[++count] = *ref;
+    Arena *lasting = spmd->cx->lasting;
+    void **slot = table_slot(lasting, &spmd->memo->groups, key, (count + 1) * sizeof *key);
+    if (!*slot) {
+        Group group = {mesh, axes_copy(lasting, (Axes){key + 1, count}), axes_size(axes), NULL};
+        *slot = COPY_ARRAY(lasting, &group, 1);
+    }
+    return *slot;
+}
+
+const Attr *group_devices(Context *cx, Group *group) {
+    if (group->replica_groups)
+        return group->replica_groups;
+    const Mesh *mesh = group->mesh;
+    Arena *scratch = arena_open(cx);
+    int64_t *offsets = NEW_ARRAY(scratch, int64_t, group->size), filled = 1;
+    for (uint32_t i = group->axes.count; i-- > 0; filled *= group->axes.items[i].size) {
+        int64_t stride = axis_stride(mesh, group->axes.items[i]);
+        for (int64_t shard = filled; shard < filled * group->axes.items[i].size; shard++)
+            offsets[shard] = offsets[shard - filled] + stride;
+    }
+    // The lowest position that no group has yet is shard 0 of the next group.
+    bool *listed = NEW_ARRAY(scratch, bool, mesh->device_count);
+    int64_t *devices = NEW_ARRAY(scratch, int64_t, mesh->device_count);
+    uint32_t count = 0;
+    for (int64_t first = 0; first < mesh->device_count; first++) {
+        context_tick(cx);
+        if (listed[first])
+            continue;
+        for (int64_t shard = 0; shard < group->size; shard++) {
+            listed[first + offsets[shard]] = true;
+            devices[count++] = mesh_device_at(mesh, first + offsets[shard]);
+        }
+    }
+    group->replica_groups = attr_matrix(cx, KEY_REPLICA_GROUPS, (Ints){devices, count}, (uint32_t)group->size);
+    arena_close(scratch);
+    return group->replica_groups;
+}
+
+// JAX gives this one handle, of the device-to-device type, to all its collectives.
+static const Attr *channel(Context *cx) {
+    return attr_ints(cx, KEY_CHANNEL_HANDLE, INTS(1, 1));
+}
+
+static const Attr *global_ids(Context *cx) {
+    return attr_intern(cx, (Attr){.key = KEY_USE_GLOBAL_DEVICE_IDS});
+}
+
+// `combiner` is OP_UNKNOWN if the collective has none.
+static ValueId add_collective(Spmd *spmd, Collective kind, const Group *group, ValueId value, Opcode combiner,
+                              const Attrs *attrs, const Type *result) {
+    static const Opcode OPCODES[COLLECTIVE_COUNT] = {
+        [COLLECTIVE_ALL_GATHER] = OP_ALL_GATHER,      [COLLECTIVE_REDUCE_SCATTER] = OP_REDUCE_SCATTER,
+        [COLLECTIVE_ALL_REDUCE] = OP_ALL_REDUCE,      [COLLECTIVE_ALL_TO_ALL] = OP_ALL_TO_ALL,
+        [COLLECTIVE_PERMUTE] = OP_COLLECTIVE_PERMUTE, [COLLECTIVE_BROADCAST] = OP_COLLECTIVE_BROADCAST};
+    RegionId body = combiner == OP_UNKNOWN ? NO_ID : spmd_combiner_region(spmd, combiner, result->element);
+    Op draft = {.opcode = OPCODES[kind],
+                .operands = &value,
+                .operand_count = 1,
+                .result_count = 1,
+                .regions = &body,
+                .region_count = body != NO_ID,
+                .attrs = attrs};
+    ValueId added = spmd_add(spmd, draft, &result);
+    CollectiveNote note = {.transfer = spmd->transfer, .kind = kind, .mesh = group->mesh, .axes = group->axes};
+    spmd->program->notes.items[spmd->graph->ops.count - 1].collective = COPY_ARRAY(spmd->graph->arena, &note, 1);
+    return added;
+}
+
+static bool sends_nothing(const Spmd *spmd, ValueId value, Axes axes) {
+    return axes_size(axes) == 1 || spmd_type(spmd, value)->element_count == 0;
+}
+
+ValueId spmd_all_gather(Spmd *spmd, ValueId value, uint32_t dim, const Mesh *mesh, Axes axes) {
+    Context *cx = spmd->cx;
+    const Type *type = spmd_type(spmd, value);
+    const Type *result = type_with_dim(cx, type, dim, type->shape[dim] * axes_size(axes));
+    if (sends_nothing(spmd, value, axes))
+        return spmd_reshape(spmd, value, type_shape(result));
+    Group *group = group_of(spmd, mesh, axes);
+    if (!collective_allowed(spmd->forbidden, COLLECTIVE_ALL_GATHER))
+        return substitute_all_gather(spmd, value, dim, group);
+    const Attrs *attrs =
+        ATTRS(cx, attr_int(cx, KEY_ALL_GATHER_DIM, dim), global_ids(cx), group_devices(cx, group), channel(cx));
+    return add_collective(spmd, COLLECTIVE_ALL_GATHER, group, value, OP_UNKNOWN, attrs, result);
+}
+
+ValueId spmd_all_reduce(Spmd *spmd, ValueId value, Opcode combiner, const Mesh *mesh, Axes axes) {
+    Context *cx = spmd->cx;
+    if (sends_nothing(spmd, value, axes))
+        return value;
+    Group *group = group_of(spmd, mesh, axes);
+    if (!collective_allowed(spmd->forbidden, COLLECTIVE_ALL_REDUCE))
+        return substitute_all_reduce(spmd, value, combiner, group);
+    const Attrs *attrs = ATTRS(cx, global_ids(cx), group_devices(cx, group), channel(cx));
+    return add_collective(spmd, COLLECTIVE_ALL_REDUCE, group, value, combiner, attrs, spmd_type(spmd, value));
+}
+
+ValueId spmd_reduce_scatter(Spmd *spmd, ValueId value, Opcode combiner, uint32_t dim, const Mesh *mesh, Axes axes) {
+    Context *cx = spmd->cx;
+    const Type *type = spmd_type(spmd, value);
+    const Type *result = type_with_dim(cx, type, dim, type->shape[dim] / axes_size(axes));
+    if (sends_nothing(spmd, value, axes))
+        return spmd_reshape(spmd, value, type_shape(result));
+    Group *group = group_of(spmd, mesh, axes);
+    if (!collective_allowed(spmd->forbidden, COLLECTIVE_REDUCE_SCATTER))
+        return substitute_reduce_scatter(spmd, value, combiner, dim, group);
+    const Attrs *attrs =
+        ATTRS(cx, attr_int(cx, KEY_SCATTER_DIMENSION, dim), global_ids(cx), group_devices(cx, group), channel(cx));
+    return add_collective(spmd, COLLECTIVE_REDUCE_SCATTER, group, value, combiner, attrs, result);
+}
+
+ValueId spmd_all_to_all(Spmd *spmd, ValueId value, uint32_t split_dim, uint32_t concat_dim, const Mesh *mesh,
+                        Axes axes) {
+    Context *cx = spmd->cx;
+    const Type *type = spmd_type(spmd, value);
+    const Type *piece = type_with_dim(cx, type, split_dim, type->shape[split_dim] / axes_size(axes));
+    const Type *result = type_with_dim(cx, piece, concat_dim, piece->shape[concat_dim] * axes_size(axes));
+    if (sends_nothing(spmd, value, axes))
+        return spmd_reshape(spmd, value, type_shape(result));
+    Group *group = group_of(spmd, mesh, axes);
+    if (!collective_allowed(spmd->forbidden, COLLECTIVE_ALL_TO_ALL))
+        return substitute_all_to_all(spmd, value, split_dim, concat_dim, group);
+    const Attrs *attrs =
+        ATTRS(cx, attr_int(cx, KEY_SPLIT_DIMENSION, split_dim), attr_int(cx, KEY_CONCAT_DIMENSION, concat_dim),
+              attr_int(cx, KEY_SPLIT_COUNT, group->size), group_devices(cx, group), channel(cx));
+    return add_collective(spmd, COLLECTIVE_ALL_TO_ALL, group, value, OP_UNKNOWN, attrs, result);
+}
+
+const Permutation *spmd_permutation(Spmd *spmd, const Mesh *mesh, Axes axes, Ints sources) {
+    Context *cx = spmd->cx;
+    Group *group = group_of(spmd, mesh, axes);
+    int64_t *key = arena_alloc_raw(cx->arena, sources.count + 1, sizeof *key);
+    key[0] = (intptr_t)group;
+    memcpy(key + 1, sources.items, sources.count * sizeof *key);
+    void **slot = table_slot(cx->lasting, &spmd->memo->permutations, key, (sources.count + 1) * sizeof *key);
+    if (!*slot) {
+        Permutation permutation = {.group = group};
+        permutation.sources = (Ints){COPY_ARRAY(cx->lasting, sources.items, sources.count), sources.count};
+        for (uint32_t shard = 0; shard < sources.count; shard++)
+            permutation.moves |= sources.items[shard] >= 0 && sources.items[shard] != shard;
+        *slot = COPY_ARRAY(cx->lasting, &permutation, 1);
+    }
+    return *slot;
+}
+
+static const Attrs *permutation_attrs(Context *cx, Permutation *permutation) {
+    if (permutation->attrs)
+        return permutation->attrs;
+    Ints devices = group_devices(cx, permutation->group)->ints, sources = permutation->sources;
+    int64_t *pairs = NEW_ARRAY(cx->arena, int64_t, 2 * (size_t)devices.count);
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < devices.count; i++) {
+        uint32_t shard = i % sources.count;
+        context_tick(cx);
+        if (sources.items[shard] >= 0) {
+            pairs[count++] = devices.items[i - shard + sources.items[shard]];
+            pairs[count++] = devices.items[i];
+        }
+    }
+    return permutation->attrs =
+               ATTRS(cx, attr_matrix(cx, KEY_SOURCE_TARGET_PAIRS, (Ints){pairs, count}, 2), channel(cx));
+}
+
+ValueId spmd_permute_by(Spmd *spmd, ValueId value, const Permutation *permutation) {
+    const Type *type = spmd_type(spmd, value);
+    const Group *group = permutation->group;
+    if (type->element_count == 0)
+        return value;
+    if (!permutation->moves)
+        return zero_without_source(spmd, value, permutation);
+    if (!collective_allowed(spmd->forbidden, COLLECTIVE_PERMUTE))
+        return substitute_permute(spmd, value, permutation);
+    const Attrs *attrs = permutation_attrs(spmd->cx, (Permutation *)permutation);
+    return add_collective(spmd, COLLECTIVE_PERMUTE, group, value, OP_UNKNOWN, attrs, type);
+}
+
+ValueId spmd_permute(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, Ints sources) {
+    return spmd_permute_by(spmd, value, spmd_permutation(spmd, mesh, axes, sources));
+}
+
+// The op sends from the first device of each group.
+static const Attr *devices_from_root(Context *cx, Group *group, int64_t root) {
+    const Attr *in_order = group_devices(cx, group);
+    if (root == 0)
+        return in_order;
+    int64_t *devices = COPY_ARRAY(cx->arena, in_order->ints.items, in_order->ints.count);
+    for (int64_t first = 0; first < in_order->ints.count; first += group->size) {
+        devices[first] = in_order->ints.items[first + root];
+        devices[first + root] = in_order->ints.items[first];
+    }
+    return attr_matrix(cx, KEY_REPLICA_GROUPS, (Ints){devices, in_order->ints.count}, in_order->columns);
+}
+
+ValueId spmd_broadcast_from(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, int64_t root) {
+    Context *cx = spmd->cx;
+    if (sends_nothing(spmd, value, axes))
+        return value;
+    Group *group = group_of(spmd, mesh, axes);
+    if (!collective_allowed(spmd->forbidden, COLLECTIVE_BROADCAST))
+        return substitute_broadcast(spmd, value, group, root);
+    int64_t key[] = {(intptr_t)group, root};
+    void **attrs = table_slot(cx->lasting, &spmd->memo->broadcasts, key, sizeof key);
+    if (!*attrs)
+        *attrs = (void *)ATTRS(cx, devices_from_root(cx, group, root), channel(cx));
+    return add_collective(spmd, COLLECTIVE_BROADCAST, group, value, OP_UNKNOWN, *attrs, spmd_type(spmd, value));
+}

@@ -1,0 +1,139 @@
+// Constants of any element type.
+#include "core/spmd/internal.h"
+
+// Bit patterns of each float type's two ends: its infinities, or its extreme values if it has none.
+static const struct {
+    const char *element, *lowest, *highest;
+} FLOAT_ENDS[] = {
+    {"f32", "0xFF800000", "0x7F800000"},
+    {"bf16", "0xFF80", "0x7F80"},
+    {"f16", "0xFC00", "0x7C00"},
+    {"f64", "0xFFF0000000000000", "0x7FF0000000000000"},
+    {"complex<f32>", "(0xFF800000,0xFF800000)", "(0x7F800000,0x7F800000)"},
+    {"complex<f64>", "(0xFFF0000000000000,0xFFF0000000000000)", "(0x7FF0000000000000,0x7FF0000000000000)"},
+    {"tf32", "0x7FC00", "0x3FC00"},
+    {"f8E3M4", "0xF0", "0x70"},
+    {"f8E4M3", "0xF8", "0x78"},
+    {"f8E5M2", "0xFC", "0x7C"},
+    {"f8E4M3FN", "0xFE", "0x7E"},
+    {"f8E4M3FNUZ", "0xFF", "0x7F"},
+    {"f8E4M3B11FNUZ", "0xFF", "0x7F"},
+    {"f8E5M2FNUZ", "0xFF", "0x7F"},
+    {"f8E8M0FNU", "0x00", "0xFE"},
+    {"f6E2M3FN", "0x3F", "0x1F"},
+    {"f6E3M2FN", "0x3F", "0x1F"},
+    {"f4E2M1FN", "0xF", "0x7"},
+};
+
+typedef enum { NUMBER_GIVEN, NUMBER_LOWEST, NUMBER_HIGHEST } NumberKind;
+
+static void write_number(Buffer *out, const Element *element, int64_t number) {
+    if (element->kind == ELEMENT_BOOL) {
+        buffer_add_text(out, number ? "true" : "false");
+    } else if (number == 0 && str_is(element->name, "f8E8M0FNU")) {
+        buffer_add_text(out, "0x00"); // it has no zero, and this is the nearest
+    } else {
+        buffer_add_text(out, element->kind == ELEMENT_COMPLEX ? "(" : "");
+        buffer_add_int(out, number);
+        buffer_add_text(out, element->kind == ELEMENT_COMPLEX ? ".0,0.0)" : element->kind == ELEMENT_FLOAT ? ".0" : "");
+    }
+}
+
+static void write_end(Buffer *out, const Element *element, bool highest) {
+    uint64_t ones = element->bits >= 64 ? UINT64_MAX : ((uint64_t)1 << element->bits) - 1;
+    if (element->kind == ELEMENT_BOOL)
+        write_number(out, element, highest);
+    else if (element->kind == ELEMENT_UNSIGNED)
+        buffer_format(out, "%llu", highest ? (unsigned long long)ones : 0);
+    else if (element->kind == ELEMENT_SIGNED)
+        buffer_add_int(out, highest ? (int64_t)(ones >> 1) : -(int64_t)(ones >> 1) - 1);
+    for (size_t i = 0; i < COUNT_OF(FLOAT_ENDS); i++)
+        if (str_is(element->name, FLOAT_ENDS[i].element))
+            buffer_add_text(out, highest ? FLOAT_ENDS[i].highest : FLOAT_ENDS[i].lowest);
+}
+
+static const Attrs *number_attrs(Spmd *spmd, const Element *element, NumberKind kind, int64_t number) {
+    Context *cx = spmd->cx;
+    int64_t key[] = {(intptr_t)element, kind, number};
+    void **slot = table_slot(cx->lasting, &spmd->memo->numbers, key, sizeof key);
+    if (!*slot) {
+        Buffer text = {.arena = cx->arena};
+        buffer_add_text(&text, "dense<");
+        if (kind == NUMBER_GIVEN)
+            write_number(&text, element, number);
+        else
+            write_end(&text, element, kind == NUMBER_HIGHEST);
+        buffer_add_char(&text, '>');
+        *slot = (void *)ATTRS(cx, attr_text(cx, KEY_VALUE, buffer_str(&text)));
+    }
+    return *slot;
+}
+
+const Attrs *table_attrs(Spmd *spmd, Ints numbers) {
+    Context *cx = spmd->cx;
+    void **slot = table_slot(cx->lasting, &spmd->memo->tables, numbers.items, numbers.count * sizeof(int64_t));
+    if (!*slot) {
+        Buffer text = {.arena = cx->lasting};
+        FOR_EACH (number, numbers) {
+            buffer_add_text(&text, number == numbers.items ? "dense<[" : ", ");
+            buffer_add_int(&text, *number);
+        }
+        buffer_add_text(&text, "]>");
+        *slot = (void *)ATTRS(cx, attr_text(cx, KEY_VALUE, buffer_str(&text)));
+    }
+    return *slot;
+}
+
+static ValueId scalar_constant(Spmd *spmd, const Element *element, NumberKind kind, int64_t number) {
+    int64_t key[] = {0, (intptr_t)element, kind, number};
+    const ValueId *known = made_find(spmd, key, COUNT_OF(key));
+    if (known)
+        return *known;
+    const Attrs *attrs = number_attrs(spmd, element, kind, number);
+    return made_keep(spmd, key, COUNT_OF(key),
+                     spmd_op(spmd, OP_CONSTANT, NULL, 0, attrs, type_scalar(spmd->cx, element)));
+}
+
+// "!quant.uniform<i8:f32, ...>" stands for f32.
+static const Element *expressed_element(Context *cx, const Element *quantized) {
+    const char *start = strrchr(quantized->name.data, '<');
+    const char *range_end = strchr(start, '>');
+    start = range_end && range_end[1] ? range_end : start; // past a storage range, as in i8<-127:127>
+    start = strchr(start, ':');
+    start = start ? start + 1 + strspn(start + 1, " ") : "";
+    const Element *element = element_named(cx, (Str){start, strcspn(start, ":, ")});
+    return element ? element : element_named(cx, STR("f32"));
+}
+
+static ValueId filled(Spmd *spmd, const Type *type, NumberKind kind, int64_t number) {
+    if (type->element->kind == ELEMENT_QUANTIZED) {
+        const Type *real = type_with_element(spmd->cx, type, expressed_element(spmd->cx, type->element));
+        ValueId value = filled(spmd, real, kind, number);
+        return spmd_op(spmd, OP_UNIFORM_QUANTIZE, &value, 1, NULL, type);
+    }
+    return spmd_broadcast(spmd, scalar_constant(spmd, type->element, kind, number), type_shape(type), (Ints){0});
+}
+
+ValueId spmd_fill(Spmd *spmd, const Type *type, int64_t number) {
+    return filled(spmd, type, NUMBER_GIVEN, number);
+}
+
+ValueId spmd_identity(Spmd *spmd, const Type *type, Opcode combiner) {
+    if (combiner == OP_MAXIMUM || combiner == OP_MINIMUM)
+        return filled(spmd, type, combiner == OP_MAXIMUM ? NUMBER_LOWEST : NUMBER_HIGHEST, 0);
+    if (combiner == OP_AND && type->element->kind == ELEMENT_UNSIGNED)
+        return filled(spmd, type, NUMBER_HIGHEST, 0);
+    return spmd_fill(spmd, type, combiner == OP_AND ? -1 : combiner == OP_MULTIPLY);
+}
+
+const Element *index_element(const Spmd *spmd, int64_t magnitude) {
+    return magnitude > INT32_MAX || magnitude < -INT32_MAX ? spmd->memo->i64 : spmd->memo->i32;
+}
+
+ValueId spmd_index(Spmd *spmd, int64_t number) {
+    return scalar_constant(spmd, index_element(spmd, number), NUMBER_GIVEN, number);
+}
+
+ValueId spmd_iota(Spmd *spmd, const Type *type, uint32_t dim) {
+    return spmd_op(spmd, OP_IOTA, NULL, 0, ATTRS(spmd->cx, attr_int(spmd->cx, KEY_IOTA_DIMENSION, dim)), type);
+}

@@ -1,0 +1,67 @@
+// What the files of the program builder share.
+#ifndef SHARDD_SPMD_INTERNAL_H
+#define SHARDD_SPMD_INTERNAL_H
+
+#include "core/spmd/spmd.h"
+
+struct SpmdMemo {
+    const Element *i1, *i32, *i64, *ui32;
+    Table numbers, tables; // the attributes of constants
+    Table positions;       // a mesh's id to the table of its devices' positions
+    Table groups;          // a mesh and axes to their Group
+    Table permutations;    // a Group and its sources to their Permutation
+    Table broadcasts;      // a Group and its root to their attributes
+};
+
+// The devices that differ only along some axes. There is one for each mesh and list of axes, in lasting memory.
+typedef struct {
+    const Mesh *mesh;
+    Axes axes;
+    int64_t size;
+    const Attr *replica_groups; // made when first needed
+} Group;
+
+struct Permutation {
+    Group *group;
+    Ints sources;
+    bool moves;         // whether any shard receives from another
+    const Attrs *attrs; // made when first needed
+};
+
+Group *group_of(Spmd *spmd, const Mesh *mesh, Axes axes);
+// Device ids, group after group, each in the order of its shards.
+const Attr *group_devices(Context *cx, Group *group);
+
+// Where the value that `key` describes is kept for the current region, or NULL if it is yet to be made. The key's
+// first word is filled in here.
+const ValueId *made_find(Spmd *spmd, int64_t *key, size_t words);
+ValueId made_keep(Spmd *spmd, const int64_t *key, size_t words, ValueId value);
+
+// The attributes of a constant that lists `numbers`.
+const Attrs *table_attrs(Spmd *spmd, Ints numbers);
+// The narrowest index type that holds numbers up to this far from zero.
+const Element *index_element(const Spmd *spmd, int64_t magnitude);
+
+// Gives zeros to the shards whose source is -1.
+ValueId zero_without_source(Spmd *spmd, ValueId value, const Permutation *permutation);
+
+// Views dimension `dim` as [outer, the rest], and joins `dim` with the next again.
+ValueId unmerge_dim(Spmd *spmd, ValueId value, uint32_t dim, int64_t outer);
+ValueId merge_dims(Spmd *spmd, ValueId value, uint32_t dim);
+// Moves one dimension to another place among the others.
+ValueId move_dim(Spmd *spmd, ValueId value, uint32_t from, uint32_t to);
+
+// ---- Stand-ins for forbidden collectives. Each fails if the back end has nothing to build it from.
+
+ValueId substitute_all_gather(Spmd *spmd, ValueId value, uint32_t dim, const Group *group);
+ValueId substitute_all_reduce(Spmd *spmd, ValueId value, Opcode combiner, const Group *group);
+ValueId substitute_reduce_scatter(Spmd *spmd, ValueId value, Opcode combiner, uint32_t dim, const Group *group);
+ValueId substitute_all_to_all(Spmd *spmd, ValueId value, uint32_t split, uint32_t concat, const Group *group);
+ValueId substitute_permute(Spmd *spmd, ValueId value, const Permutation *permutation);
+ValueId substitute_broadcast(Spmd *spmd, ValueId value, const Group *group, int64_t root);
+
+static inline bool collective_allowed(unsigned forbidden, Collective kind) {
+    return !(forbidden >> kind & 1);
+}
+
+#endif
