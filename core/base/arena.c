@@ -15,7 +15,6 @@ struct ArenaBlock {
 enum {
     FIRST_BLOCK_SIZE = 32 << 10,
     LARGEST_BLOCK_SIZE = 1 << 20,
-    OWN_BLOCK_SIZE = 16 << 10, // from this size an allocation has a block to itself, so that realloc can grow it
 #ifdef __SANITIZE_ADDRESS__
     GUARD_SIZE = 16, // poisoned, so that overruns inside a block are caught
 #else
@@ -93,7 +92,7 @@ void *arena_alloc_raw(Arena *arena, size_t count, size_t item_size) {
     size_t size;
     if (__builtin_mul_overflow(count, item_size, &size))
         fail_over_limit(arena->cx);
-    if (size >= OWN_BLOCK_SIZE)
+    if (size >= ARENA_OWN_BLOCK_SIZE)
         return resize_block(arena, NULL, size) + 1;
     size_t taken = ((size + 7) & ~(size_t)7) + GUARD_SIZE;
     if (taken >= (uintptr_t)arena->end - (uintptr_t)arena->next)
@@ -115,10 +114,19 @@ void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_size
 }
 
 void *arena_grow(Arena *arena, void *old, size_t old_size, size_t new_size) {
-    if (old_size >= OWN_BLOCK_SIZE)
+    if (old_size >= ARENA_OWN_BLOCK_SIZE)
         return resize_block(arena, (ArenaBlock *)old - 1, new_size) + 1;
     void *memory = arena_alloc_raw(arena, new_size, 1);
     return old_size ? memcpy(memory, old, old_size) : memory;
+}
+
+void *arena_detach(Arena *arena, void *memory) {
+    ArenaBlock *block = (ArenaBlock *)memory - 1;
+    *(block->previous ? &block->previous->next : &arena->blocks) = block->next;
+    if (block->next)
+        block->next->previous = block->previous;
+    arena->cx->bytes_held -= block->size;
+    return block;
 }
 
 void *arena_grow_items(Arena *arena, void *items, uint32_t *capacity, size_t wanted, size_t item_size) {

@@ -18,6 +18,9 @@ typedef struct Arena {
     struct Arena *sibling; // the context lists its open arenas, to free them after a failure
 } Arena;
 
+// From this size an allocation has a block to itself, so that realloc can grow it.
+enum { ARENA_OWN_BLOCK_SIZE = 16 << 10 };
+
 // An arena that can be closed before its context is.
 Arena *arena_open(Context *cx);
 void arena_close(Arena *arena);
@@ -30,6 +33,8 @@ void *arena_alloc_raw(Arena *arena, size_t count, size_t item_size);
 void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_size);
 // Enlarges an allocation of exactly `old_size` bytes. Large ones move without leaving a copy behind.
 void *arena_grow(Arena *arena, void *old, size_t old_size, size_t new_size);
+// Takes an allocation of at least ARENA_OWN_BLOCK_SIZE bytes out of its arena. Returns what to give to free().
+void *arena_detach(Arena *arena, void *memory);
 
 // Both results are followed by a NUL.
 Str arena_str(Arena *arena, Str text);

@@ -1,0 +1,32 @@
+#include "api/api.h"
+
+#include "api/body.h"
+#include "api/routes.h"
+
+static const struct {
+    ApiRoute route;
+    void (*handler)(Call *call);
+} ROUTES[] = {
+    {{"GET", "/v1/ops"}, route_ops},
+};
+
+void api_init(void) {
+    body_install_allocator();
+}
+
+size_t api_route_count(void) {
+    return COUNT_OF(ROUTES);
+}
+
+const ApiRoute *api_route(size_t index) {
+    return &ROUTES[index].route;
+}
+
+void api_handle(const ApiRequest *request, ApiReply *reply) {
+    for (size_t i = 0; i < COUNT_OF(ROUTES); i++)
+        if (strcmp(request->path, ROUTES[i].route.path) == 0) {
+            call_run(request, ROUTES[i].handler, reply);
+            return;
+        }
+    api_problem(404, "not_found", "there is no such route; GET /openapi.json lists them", reply);
+}

@@ -1,0 +1,112 @@
+#include "api/json_write.h"
+
+#include <endian.h>
+#include <math.h>
+
+#include "core/base/context.h"
+
+enum {
+    LONGEST_ESCAPE = 6,
+    MOST_FIRST_GAP = 2 << 20, // enough for the quotes and line ends of a very large model
+};
+
+static bool is_plain(unsigned char c) {
+    return c >= ' ' && c < 0x80 && c != '"' && c != '\\';
+}
+
+// How many bytes at the start can stand in a JSON string as they are. It tests eight at a time.
+static size_t plain_prefix(const char *text, size_t size) {
+    const uint64_t ones = 0x0101010101010101U;
+    size_t at = 0;
+    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
+        memcpy(&word, text + at, sizeof word);
+        word = le64toh(word);
+        // A byte's top bit is set by a borrow, or was set already. A borrow misleads only about later bytes.
+        uint64_t borrows = (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+        uint64_t special = (word | borrows) & ones * 0x80;
+        if (special)
+            return at + (size_t)__builtin_ctzll(special) / 8;
+    }
+    while (at < size && is_plain((unsigned char)text[at]))
+        at++;
+    return at;
+}
+
+// The length of the well-formed sequence of two to four bytes at the start (RFC 3629), or 0.
+static size_t utf8_length(const unsigned char *text, size_t size) {
+    unsigned lead = text[0];
+    size_t length = lead < 0xC2 ? 0 : lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : lead < 0xF5 ? 4 : 0;
+    if (length == 0 || length > size)
+        return 0;
+    unsigned least = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+    unsigned most = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+    bool is_valid = text[1] >= least && text[1] <= most;
+    for (size_t i = 2; i < length; i++)
+        is_valid &= (text[i] & 0xC0) == 0x80;
+    return is_valid ? length : 0;
+}
+
+// Rewrites the character at `from`, which is not plain, at `to`, and moves both on.
+static void escape_character(Buffer *out, size_t *to, size_t *from) {
+    static const char SHORT_ESCAPES[0x80] = {['"'] = '"', ['\\'] = '\\', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
+    static const char HEX[] = "0123456789abcdef";
+    const unsigned char *text = (const unsigned char *)out->data + *from;
+    char *end = out->data + *to;
+    size_t length = *text < 0x80 ? 1 : utf8_length(text, out->size - *from);
+    if (length > 1)
+        end = mempcpy(end, text, length);
+    else if (length == 0)
+        end = mempcpy(end, "\\ufffd", LONGEST_ESCAPE);
+    else if (SHORT_ESCAPES[*text])
+        end = mempcpy(end, (char[]){'\\', SHORT_ESCAPES[*text]}, 2);
+    else
+        end = mempcpy(end, (char[]){'\\', 'u', '0', '0', HEX[*text >> 4], HEX[*text & 15]}, LONGEST_ESCAPE);
+    *to = (size_t)(end - out->data);
+    *from += length ? length : 1;
+}
+
+// The text still to be escaped is moved ahead, leaving a gap for escapes to fill. Each gap is larger than the last.
+void put_string_end(Buffer *out, size_t start) {
+    size_t from = start + plain_prefix(out->data + start, out->size - start), to = from;
+    size_t gap = (size_t)int_min((int64_t)(out->size - from) / 8, MOST_FIRST_GAP) + 4 * LONGEST_ESCAPE;
+    while (from < out->size) {
+        context_tick(out->arena->cx);
+        if (from - to < LONGEST_ESCAPE) {
+            buffer_reserve(out, gap);
+            memmove(out->data + from + gap, out->data + from, out->size - from);
+            from += gap;
+            out->size += gap;
+            gap *= 2;
+        }
+        escape_character(out, &to, &from);
+        size_t plain = plain_prefix(out->data + from, out->size - from);
+        memmove(out->data + to, out->data + from, plain);
+        to += plain;
+        from += plain;
+    }
+    out->size = to;
+    buffer_add_char(out, '"');
+}
+
+void put_key(Buffer *out, Str key) {
+    put_string(out, NULL, key);
+    buffer_add_char(out, ':');
+}
+
+void put_number(Buffer *out, const char *key, double value) {
+    if (!isfinite(value)) {
+        put_null(out, key);
+    } else if (fabs(value) < 0x1p63 && value == (double)(int64_t)value) {
+        put_int(out, key, (int64_t)value);
+    } else {
+        put_start(out, key);
+        buffer_format(out, "%.12g", value);
+    }
+}
+
+void put_ints(Buffer *out, const char *key, Ints values) {
+    put_list(out, key);
+    FOR_EACH (value, values)
+        put_int(out, NULL, *value);
+    put_list_end(out);
+}

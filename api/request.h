@@ -1,0 +1,28 @@
+// The fields that the routes share.
+#ifndef SHARDD_API_REQUEST_H
+#define SHARDD_API_REQUEST_H
+
+#include "api/body.h"
+#include "api/hardware_json.h"
+#include "api/include.h"
+#include "core/job/job.h"
+
+// The top-level fields of every request with a graph, for a list of NAMES.
+#define GRAPH_REQUEST_FIELDS "graph", "mesh", "shardings", "include", "collectives", COST_FIELDS
+
+typedef struct {
+    Job job; // imported
+    Includes include;
+    Overrides overrides;
+} GraphRequest;
+
+// Reads those fields, and imports the graph. `offered` has the parts that the route can include. The caller checks
+// the body's keys before, and reads any fields of its own after.
+GraphRequest request_read_graph(Call *call, const Body *body, Includes offered);
+
+// `otherwise` if the field is missing.
+Includes request_read_include(Field root, Includes offered, Includes otherwise);
+// A bit for each Collective that `collectives` leaves out.
+unsigned request_read_forbidden(Field root);
+
+#endif

@@ -1,0 +1,18 @@
+#include "api/reply.h"
+#include "api/request.h"
+#include "api/routes.h"
+
+void route_propagate(Call *call) {
+    Body body = body_read(call, true);
+    field_check_keys(body.root, NAMES(GRAPH_REQUEST_FIELDS));
+    GraphRequest request = request_read_graph(call, &body, INCLUDE_ALL & ~INCLUDE_PROGRAM);
+    body_close(&body);
+
+    job_propagate(&request.job, request.overrides, request.include & INCLUDE_EXPLAIN);
+
+    Reply reply = reply_new(call, &request.job, request.include);
+    put_object(reply.out, NULL);
+    reply_put_shardings(&reply);
+    reply_put_warnings(&reply);
+    put_object_end(reply.out);
+}

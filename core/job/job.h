@@ -1,0 +1,46 @@
+// The pipeline. Each function runs one step, and needs those above it to have run.
+#ifndef SHARDD_JOB_JOB_H
+#define SHARDD_JOB_JOB_H
+
+#include "core/job/overrides.h"
+#include "core/job/stages.h"
+#include "core/partition/partition.h"
+#include "core/report/report.h"
+
+typedef struct {
+    // The caller sets these, and the steps fill in the rest.
+    Context *cx;
+    Stages *stages;
+    CostOptions costs;
+    unsigned forbidden; // a bit for each Collective that the back end lacks
+
+    const Graph *graph;
+    // The mesh of a tensor that nothing shards, and of a request's sharding that names none. If neither the request
+    // nor the graph has one, it has no axes and is not among the graph's.
+    const Mesh *mesh;
+    Names *names;
+    Rules *rules;
+    Propagator *propagator;
+
+    const Propagation *shardings;
+
+    CostModel *model;
+    Partitioner *partitioner;
+    const Program *program;
+    const Report *report;
+} Job;
+
+// `mesh` is the request's, or NULL. The text must live as long as the context.
+Graph *job_read(Job *job, Str text, const Mesh *mesh);
+void job_import(Job *job, Graph *module, const Mesh *mesh);
+void job_propagate(Job *job, Overrides overrides, bool explain);
+// Makes `model` and `partitioner`, unless they exist. A search calls it just after job_import.
+void job_prepare_partitioner(Job *job);
+// Makes the program that keeps to `shardings`, and its report.
+void job_partition(Job *job);
+
+// Appends the module with every sharding written on it.
+void job_write_module(Job *job, Buffer *out);
+void job_write_program(Job *job, Buffer *out);
+
+#endif
