@@ -8,10 +8,10 @@ check-compose:
 	$(COMPOSE) -f deploy/compose.yaml config --quiet
 
 check-haproxy: $(BUILD)/shardd
-	SHARDD=$< PYTHONPATH=tests/e2e $(PYTHON) -B tests/deploy/haproxy_restart.py
+	$(WITH_DAEMON) tests/deploy/haproxy_restart.py
 
 check-metrics: $(BUILD)/shardd
-	SHARDD=$< PYTHONPATH=tests/e2e $(PYTHON) -B tests/deploy/metrics_format.py
+	$(WITH_DAEMON) tests/deploy/metrics_format.py
 
 check-image:
 	tests/deploy/image.sh

@@ -6,10 +6,11 @@
 
 enum { MIN_COMPRESSED_BYTES = 512, DETAIL_BYTES = 512, TIMING_BYTES = MAX_STAGES * 64 };
 
-// The page may load its own files and call its own daemon, and nothing else.
+// The page may load its own files and call its own daemon, and nothing else. It cannot turn a string into markup.
 static const char content_security_policy[] =
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+    "require-trusted-types-for 'script'; trusted-types 'none'";
 
 void reply_free(Exchange *exchange) {
     Reply *reply = &exchange->reply;

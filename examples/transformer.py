@@ -1,0 +1,57 @@
+"""Prints the web page's first example: a transformer layer's training step, with one poor annotation.
+
+    python examples/transformer.py > server/web/examples/transformer.mlir
+"""
+
+import jax
+import jax.numpy as jnp
+from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
+
+Params = dict[str, jax.Array]
+
+BATCH, LENGTH, WIDTH, HEADS, HEAD, HIDDEN = 16, 2048, 8192, 64, 128, 32768
+MESH = AbstractMesh((2, 4), ("data", "model"), (AxisType.Auto, AxisType.Auto))
+
+
+def attention(params: Params, x: jax.Array) -> jax.Array:
+    query = jnp.einsum("btd,dhk->bhtk", x, params["query"])
+    key = jnp.einsum("btd,dhk->bhtk", x, params["key"])
+    value = jnp.einsum("btd,dhk->bhtk", x, params["value"])
+    weights = jax.nn.softmax(jnp.einsum("bhtk,bhsk->bhts", query, key))
+    mixed = jnp.einsum("bhts,bhsk->bhtk", weights, value)
+    return jnp.einsum("bhtk,hkd->btd", mixed, params["out"])
+
+
+def mlp(params: Params, x: jax.Array) -> jax.Array:
+    return jnp.tanh(x @ params["up"]) @ params["down"]
+
+
+def loss(params: Params, x: jax.Array) -> jax.Array:
+    with jax.named_scope("attention"):
+        x += attention(params, x)
+    with jax.named_scope("mlp"):
+        x += mlp(params, x)
+    return jnp.mean(x * x)
+
+
+def train_step(params: Params, x: jax.Array) -> Params:
+    gradients = jax.grad(loss)(params, x)
+    return {name: params[name] - 0.01 * gradients[name] for name in params}
+
+
+def tensor(shape: tuple[int, ...], *axes: str | None) -> object:
+    return jax.ShapeDtypeStruct(shape, jnp.bfloat16, sharding=NamedSharding(MESH, PartitionSpec(*axes)))
+
+
+def main() -> None:
+    jax.config.update("jax_hlo_source_file_canonicalization_regex", ".*/")
+    params = {name: tensor((WIDTH, HEADS, HEAD), None, "model") for name in ("query", "key", "value")}
+    params["out"] = tensor((HEADS, HEAD, WIDTH), "model")
+    params["up"] = tensor((WIDTH, HIDDEN), None, "model")
+    params["down"] = tensor((HIDDEN, WIDTH), None, "model")  # The mistake: its rows should be split.
+    traced = jax.jit(train_step).trace(params, tensor((BATCH, LENGTH, WIDTH), "data"))
+    print(traced.lower(lowering_platforms=("cuda",)).as_text(debug_info=True), end="")
+
+
+if __name__ == "__main__":
+    main()
