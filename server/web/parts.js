@@ -56,6 +56,7 @@ export function excerpt(file, line = 0, column = 0) {
  * @param {(sharding: RequestedSharding) => unknown} commit
  */
 export function shardingField(label, text, commit) {
+  /** @type {HTMLInputElement} */
   const field = html("input", {
     class: "sharding-field",
     value: text,

@@ -9,6 +9,7 @@ const UNAVAILABLE = 503;
 
 /** @param {(token: string) => unknown} signIn */
 function tokenParts(signIn) {
+  /** @type {HTMLInputElement} */
   const field = html("input", { type: "password", "aria-label": "Token", change: () => signIn(field.value.trim()) });
   return [html("label", {}, "This daemon needs a token. Type it and press Enter: ", field)];
 }

@@ -60,7 +60,7 @@ export class Session {
   /** @param {Map<string, RequestedSharding | undefined>} edits By name or glob. Undefined takes a change back. */
   setShardings(edits) {
     const kept = Object.entries(this.settings.shardings ?? {}).filter(([name]) => !edits.has(name));
-    const added = [...edits].filter(([, sharding]) => sharding !== undefined);
+    const added = [...edits].flatMap(([name, sharding]) => (sharding === undefined ? [] : [[name, sharding]]));
     return this.change({ shardings: Object.fromEntries([...kept, ...added]) });
   }
 

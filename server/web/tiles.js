@@ -112,6 +112,7 @@ export function tilesView(shape, stages, meshes) {
     const mesh = sharding && meshes.get(sharding.mesh);
     return mesh && tileFigure(new Layout(shape, sharding, mesh, firstColumnDim), sharding, meshes, follow);
   });
+  /** @type {HTMLInputElement} */
   const picker = html("input", { type: "number", min: 0, input: () => follow(Math.floor(picker.valueAsNumber) || 0) });
   let followed = -1;
   function follow(/** @type {number} */ device) {

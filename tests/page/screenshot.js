@@ -1,0 +1,10 @@
+// Usage: node screenshot.js FILE.png
+import { openPage, startBrowser, startDaemon } from "./harness.js";
+
+const [daemon, browser] = await Promise.all([startDaemon(), startBrowser()]);
+try {
+  const { page } = await openPage(browser, daemon.url);
+  await page.screenshot({ path: process.argv[2] });
+} finally {
+  await Promise.all([browser.close(), daemon.stop()]);
+}
