@@ -21,17 +21,21 @@ typedef struct {
     bool wraps_only_whole;         // and only if every other side's is too
 } Torus;
 
-// How the time of a collective over a switch grows with its size. With t its bytes over `efficiency` times the link's
-// rate, it takes base_seconds + steps * step_seconds + t + ramp_seconds * sqrt(t / (t + ramp_seconds * RAMP_SPAN)).
+// How the time of a collective over a switch grows with its size: switched.c has the formula.
 typedef struct {
-    double base_seconds, step_seconds, ramp_seconds;
-    double efficiency; // 0: this curve is not given, and the link's own latency and rate are used
+    double base_seconds, step_seconds; // once, and for each hop
+    // Large messages use a protocol whose steps are slower. Each step takes up to ramp_seconds more, and most of
+    // that once it spends span_seconds on its bytes.
+    double ramp_seconds, span_seconds;
+    double efficiency; // the share of the link's rate that is reached; 0 if this curve is not given
 } Curve;
+
+enum { CURVE_COUNT = COLLECTIVE_ALL_TO_ALL + 1 };
 
 typedef struct {
     double bytes_per_second; // one way: of one link of a torus, else of one device
-    double latency_seconds;  // for each hop or step
-    Curve curves[COLLECTIVE_COUNT];
+    double latency_seconds;  // for each hop, where there is no curve
+    Curve curves[CURVE_COUNT];
 } Link;
 
 typedef struct {
@@ -55,7 +59,8 @@ typedef struct {
     double memory_bytes_per_second;                     // 0: free
     Link link;
     Torus torus;
-    int64_t devices_per_node; // consecutive ids that share a switch; 0: all of a slice
+    int64_t devices_per_node; // consecutive ids that share a switch or a torus; 0: any number
+    bool reduces_in_switch;   // an all-reduce sums within each node before it crosses the network
     Link network;             // between nodes or slices; a rate of 0 if there is none
     const MeasuredTable *measured;
     uint32_t measured_count;

@@ -8,7 +8,7 @@
 
 typedef struct {
     double bytes_sent;
-    double flops; // of matrix products, convolutions and costed kernels, and one for each element of other arithmetic
+    double flops; // of matrix products, convolutions, decompositions, transforms and costed kernels
     double matmul_flops; // of matrix products and convolutions alone
     double comm_seconds, compute_seconds;
     double step_seconds;            // with no overlap: the sum of the two

@@ -1,0 +1,170 @@
+// Builds a cost model, and prices collectives on it.
+#include <math.h>
+
+#include "core/base/nearest.h"
+#include "core/hardware/model.h"
+#include "core/hardware/placement.h"
+#include "core/hardware/work.h"
+
+const char *const COLLECTIVE_NAMES[COLLECTIVE_COUNT + 1] = {
+    "all_gather", "reduce_scatter", "all_reduce", "all_to_all", "collective_permute", "collective_broadcast", NULL};
+
+typedef struct MeshLinks {
+    Machine *machine;
+    Table placements; // by axes
+} MeshLinks;
+
+CostModel *cost_model_new(Context *cx, const CostOptions *options, const Graph *graph) {
+    const Hardware *hardware = &options->hardware;
+    CostModel *model = NEW(cx->lasting, CostModel);
+    *model = (CostModel){.cx = cx, .options = *options, .graph = graph};
+    model->is_one_switch = !hardware->torus.rank && !hardware->devices_per_node && !options->slice_axes.count;
+    kernels_index(model);
+    trip_counts_index(model);
+    return model;
+}
+
+CostModel *cost_model_plain(Context *cx, double flops_per_second, double link_bytes_per_second) {
+    CostOptions options = {
+        .hardware = {.flops_per_second = flops_per_second, .link = {.bytes_per_second = link_bytes_per_second}}};
+    return cost_model_new(cx, &options, NULL);
+}
+
+void cost_check_slice_axes(Context *cx, const CostOptions *options, const Mesh *const *meshes, uint32_t mesh_count) {
+    FOR_EACH (wanted, options->slice_axes) {
+        Nearest nearest = {.wanted = wanted->name};
+        bool is_found = false;
+        for (uint32_t m = 0; m < mesh_count && !is_found; m++) {
+            context_tick(cx);
+            is_found = mesh_find_axis(meshes[m], wanted->name) >= 0;
+            for (uint32_t axis = 0; axis < meshes[m]->axis_count; axis++)
+                nearest_offer(&nearest, meshes[m]->axes[axis].name);
+        }
+        if (!is_found)
+            fail(cx, FAULT_INVALID, "unknown_axis", wanted->place, "slice_axes names \"%.*s\", which no mesh has%s",
+                 STR_ARG(wanted->name), nearest_hint(cx->arena, &nearest));
+    }
+}
+
+const Hardware *cost_hardware(const CostModel *model) {
+    return &model->options.hardware;
+}
+
+double cost_memory_bytes(const CostModel *model) {
+    return model->options.hardware.memory_bytes;
+}
+
+double collective_bytes_sent(Collective kind, double operand_bytes, int64_t group_size) {
+    double others = (double)(group_size - 1);
+    switch (kind) {
+    case COLLECTIVE_ALL_GATHER:
+        return operand_bytes * others;
+    case COLLECTIVE_REDUCE_SCATTER:
+    case COLLECTIVE_ALL_TO_ALL:
+        return operand_bytes * others / (double)group_size;
+    case COLLECTIVE_ALL_REDUCE:
+        return 2 * operand_bytes * others / (double)group_size;
+    default:
+        return operand_bytes;
+    }
+}
+
+// Straight between rows on logarithmic scales; flat below the first, and at the last one's rate beyond it.
+static double interpolate(const MeasuredTable *table, double bytes) {
+    const Timing *low = table->rows, *high = table->rows + table->row_count - 1;
+    if (bytes <= low->bytes)
+        return low->seconds;
+    if (bytes >= high->bytes)
+        return high->seconds * bytes / high->bytes;
+    while (high - low > 1) {
+        const Timing *middle = low + (high - low) / 2;
+        *(middle->bytes <= bytes ? &low : &high) = middle;
+    }
+    return low->seconds * pow(high->seconds / low->seconds, log(bytes / low->bytes) / log(high->bytes / low->bytes));
+}
+
+static double placed_seconds(const Hardware *hardware, Collective kind, const Placement *group, double bytes) {
+    for (uint32_t i = 0; i < hardware->measured_count; i++) {
+        const MeasuredTable *table = &hardware->measured[i];
+        // A permute involves two devices at a time, however many take part.
+        bool matches = kind == COLLECTIVE_PERMUTE ? (table->nodes > 1) == (group->nodes > 1)
+                                                  : table->devices == group->devices && table->nodes == group->nodes;
+        if (table->kind == kind && matches)
+            return interpolate(table, kind == COLLECTIVE_ALL_GATHER ? bytes * (double)group->devices : bytes);
+    }
+    return (hardware->torus.rank ? torus_seconds : switched_seconds)(hardware, kind, group, bytes);
+}
+
+static bool has_slice_axis(const CostModel *model, const Mesh *mesh) {
+    FOR_EACH (axis, model->options.slice_axes)
+        if (mesh_find_axis(mesh, axis->name) >= 0)
+            return true;
+    return false;
+}
+
+// A mesh without the slice axes lies on the slices that another mesh of the graph defines.
+static const Mesh *graph_sliced_mesh(const CostModel *model, int64_t device_count) {
+    for (uint32_t m = 0; model->graph && m < model->graph->meshes.count; m++) {
+        const Mesh *mesh = model->graph->meshes.items[m];
+        if (mesh->device_count == device_count && has_slice_axis(model, mesh))
+            return mesh;
+    }
+    return NULL;
+}
+
+static MeshLinks *links_of(CostModel *model, const Mesh *mesh) {
+    while (model->links.count <= mesh->id)
+        VEC_PUSH(model->cx->lasting, model->links, NULL);
+    MeshLinks **links = &model->links.items[mesh->id];
+    if (!*links) {
+        const Hardware *hardware = &model->options.hardware;
+        if (hardware->devices_per_node && mesh->device_count > hardware->devices_per_node &&
+            hardware->network.bytes_per_second == 0)
+            fail(model->cx, FAULT_INVALID, "no_network", (Place){.pointer = "/hardware"},
+                 "the mesh has %lld devices and the torus holds %lld; enlarge it, or give network_bytes_per_second",
+                 (long long)mesh->device_count, (long long)hardware->devices_per_node);
+        const Mesh *sliced = has_slice_axis(model, mesh) ? mesh : graph_sliced_mesh(model, mesh->device_count);
+        MeshLinks made = {.machine = machine_new(model->cx, &model->options, mesh->device_count, sliced)};
+        *links = COPY_ARRAY(model->cx->lasting, &made, 1);
+    }
+    return *links;
+}
+
+static const Placement *find_placement(CostModel *model, const Mesh *mesh, Axes axes) {
+    MeshLinks *links = links_of(model, mesh);
+    Placement *group = table_get(&links->placements, axes.items, axes.count * sizeof(AxisRef));
+    if (group)
+        return group;
+    // The order of the axes changes who gets which shard, but not who is in the group.
+    Arena *arena = model->cx->lasting;
+    AxisList sorted = {.count = 0};
+    axes_append_all(&sorted, axes);
+    axes_sort(&sorted);
+    void **slot = table_slot(arena, &links->placements, sorted.items, sorted.count * sizeof(AxisRef));
+    if (!*slot)
+        *slot = COPY_ARRAY(arena, (Placement[]){placement_of_axes(links->machine, mesh, axes_of(&sorted))}, 1);
+    group = *slot;
+    *table_slot(arena, &links->placements, axes.items, axes.count * sizeof(AxisRef)) = group;
+    return group;
+}
+
+double cost_collective_seconds(CostModel *model, Collective kind, const Mesh *mesh, Axes axes, double operand_bytes) {
+    Placement together = {.devices = axes_size(axes), .nodes = 1};
+    if (together.devices < 2)
+        return 0;
+    const Placement *group = model->is_one_switch ? &together : find_placement(model, mesh, axes);
+    return placed_seconds(&model->options.hardware, kind, group, operand_bytes);
+}
+
+double cost_groups_seconds(CostModel *model, Collective kind, int64_t device_count, const Attr *groups,
+                           double operand_bytes) {
+    Context *cx = model->cx;
+    Placement *group = table_get(&model->group_placements, &groups, sizeof groups);
+    if (!group) {
+        const Mesh *all = mesh_intern(cx, STR(""), &(MeshAxis){STR(""), device_count}, 1, (Ints){0}, NOWHERE);
+        Placement found = placement_of_groups(links_of(model, all)->machine, groups->ints, groups->columns);
+        group = COPY_ARRAY(cx->lasting, &found, 1);
+        *table_slot(cx->lasting, &model->group_placements, &groups, sizeof groups) = group;
+    }
+    return group->devices < 2 ? 0 : placed_seconds(&model->options.hardware, kind, group, operand_bytes);
+}

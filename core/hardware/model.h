@@ -1,0 +1,23 @@
+// The inside of a CostModel, for the files of this folder.
+#ifndef SHARDD_HARDWARE_MODEL_H
+#define SHARDD_HARDWARE_MODEL_H
+
+#include "core/hardware/hardware.h"
+
+struct CostModel {
+    Context *cx;
+    CostOptions options;
+    const Graph *graph; // imported; or NULL
+    bool is_one_switch; // so that where devices lie does not matter
+    VEC(struct MeshLinks *) links; // by mesh id
+    Table group_placements;        // by the attribute that lists the groups
+    Table kernels, first_calls;    // by target: the request's Kernel, and the first call in `graph`
+    Table estimates;               // by a custom call's attributes
+    Table trip_counts;             // the request's, by loop
+};
+
+// Each indexes its part of the options, and checks it against the graph.
+void kernels_index(CostModel *model);
+void trip_counts_index(CostModel *model);
+
+#endif

@@ -1,0 +1,43 @@
+// The parts of a cost, for a report that knows more about an op than the op itself says.
+#ifndef SHARDD_HARDWARE_WORK_H
+#define SHARDD_HARDWARE_WORK_H
+
+#include "core/hardware/hardware.h"
+
+typedef struct {
+    double flops;
+    double bytes;           // read from memory and written to it
+    double least_seconds;   // as the request says of a kernel
+    const Element *element; // whose FLOP rate applies; or NULL
+    bool is_unknown;        // it may compute any amount more
+} Work;
+
+// `in_memory` says by ValueId which values are stored rather than fused away; with NULL, a typical share is.
+Work work_of_op(const Graph *graph, const Op *op, const bool *in_memory);
+// Of a custom call. `whole` is the call in the imported graph that it is a shard of, or NULL if that is not known.
+Work work_of_kernel(CostModel *model, const Graph *graph, const Op *op, const Op *whole);
+double cost_work_seconds(const CostModel *model, const Work *work);
+
+// The time of a collective among the device ids that `groups` lists: its replica groups, or its pairs.
+double cost_groups_seconds(CostModel *model, Collective kind, int64_t device_count, const Attr *groups,
+                           double operand_bytes);
+
+static inline bool op_calls(const Op *op, const char *target) {
+    return op->opcode == OP_CUSTOM_CALL && str_is(attrs_text(op->attrs, KEY_CALL_TARGET_NAME), target);
+}
+
+// JAX's ragged all-to-all is a custom call.
+static inline bool op_is_collective(const Op *op) {
+    return op_family(op) == FAMILY_COLLECTIVE || op_calls(op, "ragged_all_to_all");
+}
+
+// What follows `key` in the text of an attribute such as backend_config, past quotes, spaces and a colon or equals
+// sign. NULL data if the attribute or the key is missing.
+Str text_after_key(Str text, const char *key);
+
+static inline Str attrs_other_text(const Attrs *attrs, const char *name) {
+    const Attr *attr = attrs_find_other(attrs, name);
+    return attr ? attr->text : STR("");
+}
+
+#endif
