@@ -1,5 +1,6 @@
 #include "api/request.h"
 
+#include "api/graph_json.h"
 #include "api/sharding_read.h"
 
 Includes request_read_include(Field root, Includes offered, Includes otherwise) {
@@ -39,6 +40,10 @@ static Graph *read_module(Call *call, const Body *body, Job *job, const Mesh *me
     if (!json_is_object(graph.json))
         field_expected(graph, "{\"stablehlo\": \"<module text>\"} or {\"inputs\", \"ops\", \"outputs\"}");
     Field text = field_get(graph, "stablehlo");
+    if (!field_given(text)) {
+        stages_enter(job->stages, "parse");
+        return graph_json_read(graph, mesh);
+    }
     field_check_keys(graph, NAMES("stablehlo"));
     call->module_pointer = text.pointer;
     return job_read(job, field_string(text), mesh);

@@ -21,6 +21,8 @@ static const struct {
 Str literal_whole(Arena *arena, const Element *element, int64_t number) {
     if (element->kind == ELEMENT_BOOL)
         return number ? STR("true") : STR("false");
+    if (number == 0 && str_is(element->name, "f8E8M0FNU"))
+        return STR("0x00"); // it has no zero, and this is the nearest
     if (element->kind == ELEMENT_COMPLEX)
         return arena_format(arena, "(%lld.0,0.0)", (long long)number);
     return arena_format(arena, "%lld%s", (long long)number, element->kind == ELEMENT_FLOAT ? ".0" : "");

@@ -1,56 +1,8 @@
 // Constants of any element type.
+#include "core/ir/literal.h"
 #include "core/spmd/internal.h"
 
-// Bit patterns of each float type's two ends: its infinities, or its extreme values if it has none.
-static const struct {
-    const char *element, *lowest, *highest;
-} FLOAT_ENDS[] = {
-    {"f32", "0xFF800000", "0x7F800000"},
-    {"bf16", "0xFF80", "0x7F80"},
-    {"f16", "0xFC00", "0x7C00"},
-    {"f64", "0xFFF0000000000000", "0x7FF0000000000000"},
-    {"complex<f32>", "(0xFF800000,0xFF800000)", "(0x7F800000,0x7F800000)"},
-    {"complex<f64>", "(0xFFF0000000000000,0xFFF0000000000000)", "(0x7FF0000000000000,0x7FF0000000000000)"},
-    {"tf32", "0x7FC00", "0x3FC00"},
-    {"f8E3M4", "0xF0", "0x70"},
-    {"f8E4M3", "0xF8", "0x78"},
-    {"f8E5M2", "0xFC", "0x7C"},
-    {"f8E4M3FN", "0xFE", "0x7E"},
-    {"f8E4M3FNUZ", "0xFF", "0x7F"},
-    {"f8E4M3B11FNUZ", "0xFF", "0x7F"},
-    {"f8E5M2FNUZ", "0xFF", "0x7F"},
-    {"f8E8M0FNU", "0x00", "0xFE"},
-    {"f6E2M3FN", "0x3F", "0x1F"},
-    {"f6E3M2FN", "0x3F", "0x1F"},
-    {"f4E2M1FN", "0xF", "0x7"},
-};
-
 typedef enum { NUMBER_GIVEN, NUMBER_LOWEST, NUMBER_HIGHEST } NumberKind;
-
-static void write_number(Buffer *out, const Element *element, int64_t number) {
-    if (element->kind == ELEMENT_BOOL) {
-        buffer_add_text(out, number ? "true" : "false");
-    } else if (number == 0 && str_is(element->name, "f8E8M0FNU")) {
-        buffer_add_text(out, "0x00"); // it has no zero, and this is the nearest
-    } else {
-        buffer_add_text(out, element->kind == ELEMENT_COMPLEX ? "(" : "");
-        buffer_add_int(out, number);
-        buffer_add_text(out, element->kind == ELEMENT_COMPLEX ? ".0,0.0)" : element->kind == ELEMENT_FLOAT ? ".0" : "");
-    }
-}
-
-static void write_end(Buffer *out, const Element *element, bool highest) {
-    uint64_t ones = element->bits >= 64 ? UINT64_MAX : ((uint64_t)1 << element->bits) - 1;
-    if (element->kind == ELEMENT_BOOL)
-        write_number(out, element, highest);
-    else if (element->kind == ELEMENT_UNSIGNED)
-        buffer_format(out, "%llu", highest ? (unsigned long long)ones : 0);
-    else if (element->kind == ELEMENT_SIGNED)
-        buffer_add_int(out, highest ? (int64_t)(ones >> 1) : -(int64_t)(ones >> 1) - 1);
-    for (size_t i = 0; i < COUNT_OF(FLOAT_ENDS); i++)
-        if (str_is(element->name, FLOAT_ENDS[i].element))
-            buffer_add_text(out, highest ? FLOAT_ENDS[i].highest : FLOAT_ENDS[i].lowest);
-}
 
 static const Attrs *number_attrs(Spmd *spmd, const Element *element, NumberKind kind, int64_t number) {
     Context *cx = spmd->cx;
@@ -59,10 +11,8 @@ static const Attrs *number_attrs(Spmd *spmd, const Element *element, NumberKind 
     if (!*slot) {
         Buffer text = {.arena = cx->arena};
         buffer_add_text(&text, "dense<");
-        if (kind == NUMBER_GIVEN)
-            write_number(&text, element, number);
-        else
-            write_end(&text, element, kind == NUMBER_HIGHEST);
+        buffer_add(&text, kind == NUMBER_GIVEN ? literal_whole(cx->arena, element, number)
+                                               : literal_extreme(cx->arena, element, kind == NUMBER_HIGHEST));
         buffer_add_char(&text, '>');
         *slot = (void *)ATTRS(cx, attr_text(cx, KEY_VALUE, buffer_str(&text)));
     }
