@@ -96,17 +96,6 @@ const Sharding *sharding_open(Context *cx, const Mesh *mesh, uint32_t rank) {
     return sharding_intern(cx, (Sharding){.mesh = mesh, .rank = rank, .dims = dims});
 }
 
-uint64_t manual_axis_set(const Op *op, const Mesh *mesh) {
-    const Attr *names = attrs_find(op->attrs, KEY_MANUAL_AXES);
-    uint64_t set = 0;
-    for (uint32_t i = 0; names && i < names->item_count; i++) {
-        int axis = mesh_find_axis(mesh, ((const Str *)names->items)[i]);
-        if (axis >= 0)
-            set |= (uint64_t)1 << axis;
-    }
-    return set;
-}
-
 static void add_parts_of_axis(AxisList *parts, Axes axes, uint32_t axis) {
     FOR_EACH (ref, axes)
         if (ref->axis == axis)

@@ -20,13 +20,5 @@ void annotations_complete_manual(Annotations *annotations, Graph *graph, OpId op
 
 // Open in every dimension, with no axes.
 const Sharding *sharding_open(Context *cx, const Mesh *mesh, uint32_t rank);
-// A bit for each axis of `mesh` that a manual computation names.
-uint64_t manual_axis_set(const Op *op, const Mesh *mesh);
-
-// One for each operand of a manual computation.
-static inline const Sharding *const *manual_in_shardings(const Op *op) {
-    const Attr *attr = attrs_find(op->attrs, KEY_IN_SHARDINGS);
-    return attr ? attr->items : NULL;
-}
 
 #endif

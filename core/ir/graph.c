@@ -80,3 +80,14 @@ const Function *graph_find_function(const Graph *graph, Str name) {
             return function;
     return NULL;
 }
+
+uint64_t manual_axis_set(const Op *op, const Mesh *mesh) {
+    const Attr *names = attrs_find(op->attrs, KEY_MANUAL_AXES);
+    uint64_t set = 0;
+    for (uint32_t i = 0; names && i < names->item_count; i++) {
+        int axis = mesh_find_axis(mesh, ((const Str *)names->items)[i]);
+        if (axis >= 0)
+            set |= (uint64_t)1 << axis;
+    }
+    return set;
+}

@@ -147,4 +147,13 @@ static inline bool op_has_effect(const Op *op) {
            (op->opcode == OP_CUSTOM_CALL && attrs_int(op->attrs, KEY_HAS_SIDE_EFFECT, 0));
 }
 
+// A bit for each axis of `mesh` that a manual computation names.
+uint64_t manual_axis_set(const Op *op, const Mesh *mesh);
+
+// One for each operand of a manual computation.
+static inline const Sharding *const *manual_in_shardings(const Op *op) {
+    const Attr *attr = attrs_find(op->attrs, KEY_IN_SHARDINGS);
+    return attr ? attr->items : NULL;
+}
+
 #endif

@@ -8,6 +8,10 @@
 // the definition of its symbol, so that a module can name it without declaring it.
 Graph *text_read(Context *cx, Str text, const Mesh *mesh);
 
+// One sharding rule as Shardy spells it, with or without the #sdy.op_sharding_rule<...> around it. It fails at
+// `place`. Check the rule against its op with verify_rule.
+const Rule *text_read_rule(Context *cx, Str text, Place place);
+
 // Shardings to write in place of those that a graph holds.
 typedef struct {
     const Sharding *const *values;           // by ValueId

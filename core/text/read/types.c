@@ -1,0 +1,188 @@
+#include "core/text/read/reader.h"
+
+enum { LONGEST_CACHED_TYPE = 128 };
+
+static bool is_one_of(Str word, const char *const *words, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (str_is(word, words[i]))
+            return true;
+    return false;
+}
+
+// MLIR has integers of every width.
+static bool is_integer_type(Str word) {
+    size_t first = word.size && (word.data[0] == 's' || word.data[0] == 'u');
+    if (word.size < first + 2 || word.data[first] != 'i')
+        return false;
+    for (size_t i = first + 1; i < word.size; i++)
+        if (!char_is(word.data[i], CHAR_DIGIT))
+            return false;
+    return true;
+}
+
+static void skip_named_type(Reader *r) {
+    static const char *const WITH_BODY[] = {"tensor", "tuple", "complex", "memref", "vector"};
+    static const char *const PLAIN[] = {"none", "f80", "f128"};
+    Scanner *s = r->s;
+    Str word = scan_peek_word(s);
+    bool has_body = is_one_of(word, WITH_BODY, COUNT_OF(WITH_BODY));
+    if (!has_body && !is_integer_type(word) && !is_one_of(word, PLAIN, COUNT_OF(PLAIN)) && !element_named(r->cx, word))
+        scan_expected(s, "a type, as in tensor<8x16xf32>");
+    scan_advance(s, word.size);
+    if (has_body && scan_peek(s) != '<')
+        scan_expected_char(s, '<');
+    if (has_body)
+        scan_skip_brackets(s);
+}
+
+void skip_type(Reader *r) {
+    Scanner *s = r->s;
+    if (scan_peek(s) == '(') {
+        scan_skip_brackets(s);
+        scan_expect_text(s, "->");
+        if (scan_peek(s) == '(') {
+            scan_skip_brackets(s);
+            return;
+        }
+    }
+    if (scan_peek(s) != '!') {
+        skip_named_type(r);
+    } else if (at_alias(r)) {
+        parse_alias(r);
+    } else {
+        scan_name(s, '!', "a type");
+        if (scan_peek(s) == '<')
+            scan_skip_brackets(s);
+    }
+}
+
+static const Element *parse_element(Reader *r) {
+    Scanner *s = r->s;
+    Cursor after = alias_enter(r), start = s->cursor;
+    Place place = scan_place(s);
+    Str name;
+    if (scan_accept_text(s, "complex")) {
+        scan_expect(s, '<');
+        reader_descend(r);
+        name = arena_format(r->scratch, "complex<%s>", parse_element(r)->name.data);
+        reader_ascend(r);
+        scan_expect(s, '>');
+    } else if (scan_peek(s) == '!') {
+        skip_type(r);
+        name = standalone_text(r, start);
+    } else {
+        name = scan_word(s, "a size or an element type, as in tensor<8x16xf32>");
+    }
+    const Element *element = element_named(r->cx, name);
+    if (!element)
+        fail(r->cx, FAULT_INVALID, "unknown_dtype", place,
+             "StableHLO has no element type '%.*s'; use one such as f32, bf16, i32, ui8 or i1", STR_ARG(name));
+    alias_leave(r, after);
+    return element;
+}
+
+// Not scan_integer, to which the 0x8 of tensor<0x8xf32> is one number.
+static int64_t parse_size(Scanner *s) {
+    size_t digits = scan_run(s, 0, CHAR_DIGIT);
+    int64_t size = 0;
+    for (size_t i = 0; i < digits; i++)
+        size = int_min(10 * size + (s->cursor.at[i] - '0'), MAX_ELEMENT_COUNT + 1);
+    scan_advance(s, digits);
+    return size;
+}
+
+static const Type *parse_tensor(Reader *r, Place place) {
+    Scanner *s = r->s;
+    int64_t shape[MAX_RANK + 1];
+    uint32_t rank = 0;
+    scan_expect(s, '<');
+    for (; char_is(scan_peek(s), CHAR_DIGIT); scan_expect(s, 'x')) {
+        shape[rank < MAX_RANK ? rank : MAX_RANK] = parse_size(s);
+        rank++;
+    }
+    if (scan_peek(s) == '?' || scan_peek(s) == '*')
+        fail(r->cx, FAULT_UNSUPPORTED, "dynamic_shape", place,
+             "this tensor has a dynamic shape, and sharding needs static sizes; lower the function with concrete "
+             "shapes, or fix them with stablehlo-opt --stablehlo-refine-arguments --stablehlo-refine-shapes");
+    const Element *element = parse_element(r);
+    if (scan_peek(s) == ',')
+        fail(r->cx, FAULT_UNSUPPORTED, "unsupported_type", place,
+             "this tensor has an encoding, and only dense tensors can be sharded; remove it");
+    scan_expect(s, '>');
+    return type_tensor_at(r->cx, element, (Ints){shape, rank}, place);
+}
+
+static const Type *parse_tuple(Reader *r) {
+    TypeList members = {0};
+    reader_descend(r);
+    SCAN_LIST (r->s, '<', '>') {
+        const Type *member = parse_type(r);
+        VEC_PUSH(r->scratch, members, member);
+    }
+    reader_ascend(r);
+    return type_tuple(r->cx, members.items, members.count);
+}
+
+static const Type *parse_uncached_type(Reader *r) {
+    Scanner *s = r->s;
+    Cursor after = alias_enter(r), start = s->cursor;
+    Place place = scan_place(s);
+    const Type *type;
+    if (scan_accept_text(s, "tensor")) {
+        type = parse_tensor(r, place);
+    } else if (scan_accept_text(s, "tuple")) {
+        type = parse_tuple(r);
+    } else if (scan_accept_text(s, "!stablehlo.token")) {
+        type = type_token(r->cx);
+    } else {
+        skip_type(r);
+        type = type_opaque(r->cx, standalone_text(r, start));
+    }
+    alias_leave(r, after);
+    return type;
+}
+
+const Type *parse_type(Reader *r) {
+    Scanner *s = r->s;
+    const char *start = s->cursor.at;
+    const char *close = memchr(start, '>', (size_t)int_min(s->end - start, LONGEST_CACHED_TYPE));
+    size_t size = close ? (size_t)(close + 1 - start) : 0;
+    const Type *type = size ? table_get(&r->tensor_types, start, size) : NULL;
+    if (type) {
+        scan_advance(s, size);
+        return type;
+    }
+    type = parse_uncached_type(r);
+    if (type->kind == TYPE_TENSOR && scan_since(s, start).size == size && !memchr(start, '\n', size))
+        *table_slot(r->scratch, &r->tensor_types, start, size) = (void *)type;
+    return type;
+}
+
+static void add_type(Reader *r, TypeList *types) {
+    const Type *type = parse_type(r);
+    VEC_PUSH(r->scratch, *types, type);
+}
+
+void parse_types(Reader *r, TypeList *types) {
+    do
+        add_type(r, types);
+    while (scan_accept(r->s, ','));
+}
+
+void parse_result_types(Reader *r, TypeList *types) {
+    if (scan_peek(r->s) != '(') {
+        add_type(r, types);
+        return;
+    }
+    SCAN_LIST (r->s, '(', ')')
+        add_type(r, types);
+}
+
+void parse_function_type(Reader *r, TypeList *inputs, TypeList *results) {
+    Cursor after = alias_enter(r);
+    SCAN_LIST (r->s, '(', ')')
+        add_type(r, inputs);
+    scan_expect_text(r->s, "->");
+    parse_result_types(r, results);
+    alias_leave(r, after);
+}
