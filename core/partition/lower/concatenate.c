@@ -1,6 +1,7 @@
 // Concatenation along a sharded dimension: a device's shards of all operands are one pool, so that one permute can
 // carry pieces of different operands.
 #include "core/partition/lower/movement.h"
+#include "core/partition/lower/roll.h"
 
 static uint32_t joined_dim(const Op *op) {
     return (uint32_t)attrs_int(op->attrs, KEY_DIMENSION, 0);
@@ -40,6 +41,8 @@ const Rule *concatenate_small_whole_rule(Context *cx, const Graph *graph, const 
 }
 
 bool concatenate_emit(Site *site) {
+    if (op_is_roll(site->op))
+        return roll_emit(site);
     uint32_t count = site->op->operand_count, dim = joined_dim(site->op);
     Line line = line_of(site, count, dim);
     if (site_emit_if_empty(site))
@@ -53,12 +56,8 @@ bool concatenate_emit(Site *site) {
                            .stride = 1,
                            .offset = offset,
                            .everywhere = axes_size(site_axes(site, i, dim)) == 1};
-        int64_t end = begin + site_type(site, i)->shape[dim];
-        for (int64_t shard = begin / step; shard * step < end; shard++) {
-            int64_t first = int_max(begin, shard * step), limit = int_min(end, (shard + 1) * step);
-            exchange_want(&exchange, holding, shard, first - begin, limit - begin, first - shard * step);
-        }
-        begin = end;
+        exchange_spread(&exchange, holding, site_type(site, i)->shape[dim], begin, step);
+        begin += site_type(site, i)->shape[dim];
         offset += holding.shard_size;
     }
     site->spmd->cause = CAUSE_SHIFT;

@@ -41,6 +41,13 @@ void exchange_want(Exchange *exchange, Holding holding, int64_t to, int64_t firs
     }
 }
 
+void exchange_spread(Exchange *exchange, Holding holding, int64_t count, int64_t begin, int64_t step) {
+    for (int64_t shard = begin / step; shard * step < begin + count; shard++) {
+        int64_t first = int_max(begin, shard * step), limit = int_min(begin + count, (shard + 1) * step);
+        exchange_want(exchange, holding, shard, first - begin, limit - begin, first - shard * step);
+    }
+}
+
 static int compare_ints(int64_t a, int64_t b) {
     return (a > b) - (a < b);
 }

@@ -56,6 +56,8 @@ typedef struct {
 
 // Shard `to` wants the elements from `first` to `limit`, if any, at `position` of its buffer.
 void exchange_want(Exchange *exchange, Holding holding, int64_t to, int64_t first, int64_t limit, int64_t position);
+// Puts `count` elements at `begin` of a dimension whose shards are buffers of `step`.
+void exchange_spread(Exchange *exchange, Holding holding, int64_t count, int64_t begin, int64_t step);
 // The buffer; or NO_ID if it takes so many permutes that a reshard is the better way.
 ValueId exchange_run(Exchange *exchange, ValueId pool, int64_t width);
 

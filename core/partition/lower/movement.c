@@ -71,8 +71,7 @@ static ValueId shift_slice(Line line, ValueId value) {
     Exchange exchange = {.line = line};
     Holding holding = sliced_holding(line.site, line.dim);
     int64_t size = site_type(line.site, 1)->shape[line.dim], step = ceil_div(size, line.shards);
-    for (int64_t shard = 0; shard < line.shards; shard++)
-        exchange_want(&exchange, holding, shard, shard * step, int_min((shard + 1) * step, size), 0);
+    exchange_spread(&exchange, holding, size, 0, step);
     return exchange_run(&exchange, value, step);
 }
 
@@ -225,8 +224,7 @@ static ValueId shift_reversed(Line line, ValueId value) {
     Exchange exchange = {.line = line};
     int64_t size = site_type(line.site, 0)->shape[line.dim], step = line_extent(line, value);
     Holding holding = {.shard_size = step, .start = step * line.shards - size, .stride = 1, .mirrored = true};
-    for (int64_t shard = 0; shard < line.shards; shard++)
-        exchange_want(&exchange, holding, shard, shard * step, int_min((shard + 1) * step, size), 0);
+    exchange_spread(&exchange, holding, size, 0, step);
     return exchange_run(&exchange, value, step);
 }
 

@@ -69,8 +69,7 @@ bool regroup_emit(Site *site) {
             continue;
         Exchange exchange = {.line = line_along(site, i, site_axes(site, 0, groups[i].major[0]))};
         Holding holding = {.shard_size = flat[i], .stride = 1};
-        for (int64_t shard = 0; shard * step < groups[i].size; shard++)
-            exchange_want(&exchange, holding, shard, shard * step, int_min((shard + 1) * step, groups[i].size), 0);
+        exchange_spread(&exchange, holding, groups[i].size, 0, step);
         value = exchange_run(&exchange, value, step);
         if (value == NO_ID)
             return false;
