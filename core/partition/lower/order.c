@@ -11,7 +11,9 @@ const Rule *rule_to_amend(Context *cx, const Rule *rule, Factor **factors) {
 static bool rng_bit_generator_emit(Site *site) {
     enum { STATE, NEXT_STATE, BITS };
     const Type *types[] = {site_type(site, NEXT_STATE), site_type(site, BITS)};
-    const Sharding *whole = sharding_replicated(site->spmd->cx, site->mesh, types[1]->rank);
+    const Sharding *whole = site->shardings[BITS];
+    for (uint32_t dim = 0; dim < types[1]->rank; dim++)
+        whole = sharding_with_dim(site->spmd->cx, whole, dim, (Axes){0});
     site->results[0] = site_copy_op(site, site->operands, site->op->attrs, types);
     site->results[1] =
         reshard_emit(site->resharder, site->spmd, site->results[0] + 1, types[1], whole, site->shardings[BITS], OP_ADD);
