@@ -7,7 +7,10 @@ static const struct {
     ApiRoute route;
     void (*handler)(Call *call);
 } ROUTES[] = {
+    {{"POST", "/v1/propagate"}, route_propagate},
     {{"GET", "/v1/ops"}, route_ops},
+    {{"GET", "/v1/hardware"}, route_hardware},
+    {{"GET", "/openapi.json"}, route_openapi},
 };
 
 void api_init(void) {
