@@ -1,5 +1,7 @@
 #include "api/sharding_write.h"
 
+#include "api/sharding_forms.h"
+
 void put_named_mesh(Buffer *out, const Mesh *mesh) {
     put_key(out, mesh->name);
     put_object(out, NULL);
@@ -44,6 +46,11 @@ void put_sharding(Buffer *out, const char *key, const Sharding *sharding, uint32
     put_list_end(out);
     if (sharding->unreduced.count)
         put_axes(out, "unreduced", sharding->mesh, sharding->unreduced);
-    (void)include;
+    if (include & INCLUDE_PARTITION_SPEC)
+        put_partition_spec(out, sharding, rank);
+    if (include & INCLUDE_HLO_SHARDING)
+        put_hlo_sharding(out, sharding, rank);
+    if (include & INCLUDE_PLACEMENTS)
+        put_placements(out, sharding);
     put_object_end(out);
 }

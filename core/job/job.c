@@ -1,11 +1,14 @@
 #include "core/job/job.h"
 
 #include "core/import/import.h"
+#include "core/legacy/legacy.h"
 #include "core/text/text.h"
 
 Graph *job_read(Job *job, Str text, const Mesh *mesh) {
     stages_enter(job->stages, "parse");
-    return text_read(job->cx, text, mesh);
+    Graph *module = text_read(job->cx, text, mesh);
+    legacy_convert(module, mesh);
+    return module;
 }
 
 static const Mesh *main_mesh(Context *cx, const Graph *graph, const Mesh *requested) {
