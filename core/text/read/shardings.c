@@ -29,10 +29,7 @@ const Mesh *parse_mesh(Reader *r, Str name) {
     }
     scan_expect(s, '>');
     alias_leave(r, after);
-    const Mesh *mesh = mesh_intern(r->cx, name, axes, count, ids, place);
-    if (ids.count && !mesh->device_ids.count)
-        fail(r->cx, FAULT_INVALID, "invalid_mesh", place, "device_ids is 0, 1, 2, ..., the default; leave it out");
-    return mesh;
+    return mesh_intern(r->cx, name, axes, count, ids, place);
 }
 
 static AxisRef parse_axis(Reader *r, const Mesh *mesh) {
