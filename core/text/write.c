@@ -57,10 +57,11 @@ static void write_results(Writer *writer, const Function *function, bool is_deci
 }
 
 static void write_attributes_clause(Writer *writer, Buffer *out, const Attrs *attrs) {
-    if (!attrs)
+    Str text = attributes_text(writer, OP_UNKNOWN, attrs);
+    if (!text.size)
         return;
     PUT(out, " attributes {");
-    buffer_add(out, attributes_text(writer, OP_UNKNOWN, attrs));
+    buffer_add(out, text);
     PUT(out, "}");
 }
 
@@ -80,6 +81,17 @@ static void write_function(Writer *writer, const Function *function) {
     }
 }
 
+// By the mesh's name.
+static Table mesh_dictionaries(Writer *writer) {
+    Table dictionaries = {0};
+    const Attr *attr = attrs_find(writer->graph->attrs, KEY_MESH_ATTRIBUTES);
+    for (uint32_t i = 0; attr && i < attr->item_count; i += 2) {
+        const Str *name = (const Str *)attr->items + i;
+        *table_slot(writer->scratch, &dictionaries, name->data, name->size) = (void *)(name + 1);
+    }
+    return dictionaries;
+}
+
 // The aliases, the module's first line and its meshes.
 static Str preamble(Writer *writer) {
     Buffer *out = &writer->aliases;
@@ -90,11 +102,17 @@ static Str preamble(Writer *writer) {
     }
     write_attributes_clause(writer, out, writer->graph->attrs);
     PUT(out, " {");
+    Table dictionaries = mesh_dictionaries(writer);
     FOR_EACH (mesh, writer->meshes) {
         PUT(out, "\n  sdy.mesh ");
         write_symbol(out, (*mesh)->name);
         PUT(out, " = ");
         write_mesh(out, *mesh);
+        const Str *dictionary = table_get(&dictionaries, (*mesh)->name.data, (*mesh)->name.size);
+        if (dictionary) {
+            PUT(out, " ");
+            buffer_add(out, *dictionary);
+        }
     }
     return buffer_str(out);
 }

@@ -80,7 +80,9 @@ static bool is_written_with_one_type(const Graph *graph, const Op *op) {
 
 static void write_dictionary(Writer *writer, const Op *op, Str attributes, bool with_shardings) {
     Buffer *out = writer->out;
-    with_shardings = with_shardings && first_written_sharding(writer, op->first_result, op->result_count);
+    const Attr *placement = op->result_count ? NULL : attrs_find(op->attrs, KEY_RESULTLESS_SHARDING);
+    with_shardings =
+        placement || (with_shardings && first_written_sharding(writer, op->first_result, op->result_count));
     if (!attributes.size && !with_shardings)
         return;
     PUT(out, " {");
@@ -89,7 +91,13 @@ static void write_dictionary(Writer *writer, const Op *op, Str attributes, bool 
         if (attributes.size)
             PUT(out, ", ");
         PUT(out, "sdy.sharding = #sdy.sharding_per_value<");
-        write_value_shardings(writer, op->first_result, op->result_count);
+        if (placement) {
+            PUT(out, "[");
+            write_sharding(writer, *(const Sharding *const *)placement->items);
+            PUT(out, "]");
+        } else {
+            write_value_shardings(writer, op->first_result, op->result_count);
+        }
         PUT(out, ">");
     }
     PUT(out, "}");
