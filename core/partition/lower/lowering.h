@@ -8,7 +8,7 @@
 #include "core/reshard/reshard.h"
 
 // One op, with one choice of axes.
-typedef struct {
+typedef struct Site {
     Spmd *spmd;
     Resharder *resharder;
     const Graph *graph; // imported: its types are those of whole tensors

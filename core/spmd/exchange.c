@@ -1,6 +1,6 @@
 // Pieces are packed into layers, in each of which a device sends at most one and receives at most one. A layer is
 // either local or one collective-permute, which costs as much as its longest piece.
-#include "core/partition/lower/exchange.h"
+#include "core/spmd/exchange.h"
 
 #include <stdlib.h>
 
@@ -19,7 +19,7 @@ typedef struct {
 } Layer;
 
 void exchange_want(Exchange *exchange, Holding holding, int64_t to, int64_t first, int64_t limit, int64_t position) {
-    Context *cx = exchange->line.site->spmd->cx;
+    Context *cx = exchange->line.spmd->cx;
     while (first < limit) {
         context_tick(cx);
         int64_t index = holding.start + first * holding.stride;
@@ -69,14 +69,9 @@ static int by_distance(const void *left, const void *right) {
     return order ? order : by_length(left, right);
 }
 
-typedef struct {
-    uint32_t count;
-    int64_t sent; // INT64_MAX if the layers ran out
-} Packing;
-
 // First fit. Unless `mixed`, all pieces of a layer go equally far, which keeps a halo's offsets static.
 static Packing pack(Exchange *exchange, bool mixed) {
-    Arena *arena = exchange->line.site->spmd->cx->arena;
+    Arena *arena = exchange->line.spmd->cx->arena;
     qsort(exchange->pieces.items, exchange->pieces.count, sizeof(Piece), mixed ? by_length : by_distance);
     uint64_t *sending = NEW_ARRAY(arena, uint64_t, (size_t)exchange->line.shards);
     uint64_t *receiving = NEW_ARRAY(arena, uint64_t, (size_t)exchange->line.shards);
@@ -93,6 +88,7 @@ static Packing pack(Exchange *exchange, bool mixed) {
             return (Packing){.sent = INT64_MAX};
         if (layer == packing.count) {
             kinds[packing.count++] = kind;
+            packing.permutes += kind != 0;
             packing.sent += kind ? piece->length : 0;
         }
         piece->layer = layer;
@@ -100,6 +96,12 @@ static Packing pack(Exchange *exchange, bool mixed) {
         receiving[piece->to] |= (uint64_t)1 << layer;
     }
     return packing;
+}
+
+Packing exchange_pack(Exchange *exchange) {
+    int64_t sent_if_mixed = pack(exchange, true).sent;
+    Packing packing = pack(exchange, false);
+    return sent_if_mixed < packing.sent ? pack(exchange, true) : packing;
 }
 
 static int64_t *table_of(Line line, int64_t item) {
@@ -119,7 +121,7 @@ static ValueId send_layer(const Exchange *exchange, ValueId pool, const Piece *l
             sources[piece->to] = piece->from;
         }
     ValueId sent = line_window(line, pool, offsets, longest->length, NO_ID);
-    return spmd_permute(line.site->spmd, sent, line.site->mesh, line.axes, (Ints){sources, (uint32_t)line.shards});
+    return spmd_permute(line.spmd, sent, line.mesh, line.axes, (Ints){sources, (uint32_t)line.shards});
 }
 
 static Layer make_layer(const Exchange *exchange, ValueId pool, uint32_t number) {
@@ -166,7 +168,7 @@ static ValueId join_layers(Line line, const Layer *layers, uint32_t count, int64
         parts[i] =
             line_window(line, layers[i].value, table_of(line, layers[i].starts[0] + first), limit - first, NO_ID);
     }
-    return spmd_concatenate(line.site->spmd, parts, count, line.dim);
+    return spmd_concatenate(line.spmd, parts, count, line.dim);
 }
 
 static ValueId overlay_layers(Line line, const Layer *layers, uint32_t count, int64_t width) {
@@ -180,14 +182,11 @@ static ValueId overlay_layers(Line line, const Layer *layers, uint32_t count, in
 
 ValueId exchange_run(Exchange *exchange, ValueId pool, int64_t width) {
     Line line = exchange->line;
-    Spmd *spmd = line.site->spmd;
+    Spmd *spmd = line.spmd;
     const Type *type = type_with_dim(spmd->cx, spmd_type(spmd, pool), line.dim, width);
     if (exchange->pieces.count == 0 || type->element_count == 0)
         return spmd_fill(spmd, type, 0);
-    int64_t sent_if_mixed = pack(exchange, true).sent;
-    Packing packing = pack(exchange, false);
-    if (sent_if_mixed < packing.sent)
-        packing = pack(exchange, true);
+    Packing packing = exchange_pack(exchange);
     if (packing.sent == INT64_MAX)
         return NO_ID;
     Layer layers[MAX_LAYERS];

@@ -1,5 +1,5 @@
 // Local ops whose offsets differ from shard to shard. They are static wherever all shards agree.
-#include "core/partition/lower/exchange.h"
+#include "core/spmd/exchange.h"
 
 typedef struct {
     int64_t least, most;
@@ -13,20 +13,20 @@ static Bounds bounds_of(Line line, const int64_t *table) {
 }
 
 int64_t *line_table(Line line) {
-    return NEW_ARRAY(line.site->spmd->cx->arena, int64_t, (size_t)line.shards);
+    return NEW_ARRAY(line.spmd->cx->arena, int64_t, (size_t)line.shards);
 }
 
 ValueId line_lookup(Line line, const int64_t *table) {
-    Spmd *spmd = line.site->spmd;
+    Spmd *spmd = line.spmd;
     int64_t step = line.shards > 1 ? table[1] - table[0] : 0;
     for (int64_t shard = 2; shard < line.shards; shard++)
         if (table[shard] - table[shard - 1] != step)
-            return spmd_shard_lookup(spmd, line.site->mesh, line.axes, (Ints){table, (uint32_t)line.shards});
-    return step ? spmd_shard_offset(spmd, line.site->mesh, line.axes, step, table[0]) : spmd_index(spmd, table[0]);
+            return spmd_shard_lookup(spmd, line.mesh, line.axes, (Ints){table, (uint32_t)line.shards});
+    return step ? spmd_shard_offset(spmd, line.mesh, line.axes, step, table[0]) : spmd_index(spmd, table[0]);
 }
 
 ValueId line_window(Line line, ValueId value, const int64_t *starts, int64_t width, ValueId fill) {
-    Spmd *spmd = line.site->spmd;
+    Spmd *spmd = line.spmd;
     int64_t extent = line_extent(line, value), *offsets = line_table(line);
     for (int64_t shard = 0; shard < line.shards; shard++)
         offsets[shard] = int_min(int_max(starts[shard], -width), extent);
@@ -43,7 +43,7 @@ ValueId line_window(Line line, ValueId value, const int64_t *starts, int64_t wid
 }
 
 ValueId line_keep(Line line, ValueId value, const int64_t *firsts, const int64_t *limits, ValueId other) {
-    Spmd *spmd = line.site->spmd;
+    Spmd *spmd = line.spmd;
     int64_t width = line_extent(line, value);
     bool cuts_low = bounds_of(line, firsts).most > 0, cuts_high = bounds_of(line, limits).least < width;
     if (!cuts_low && !cuts_high)
