@@ -6,9 +6,9 @@
 #include "core/hardware/work.h"
 
 // Calls that compute nothing, or no more than their bytes pay for.
-static const char *const PLAIN_TARGETS[] = {"AllocateBuffer",  "ApproxTopK", "LayoutConstraint", "Sharding",
-                                            "shape_assertion", "mhlo.erf",   "mhlo.tan",         "mhlo.topk",
-                                            "TopK"};
+static const char *const PLAIN_TARGETS[] = {"AllocateBuffer", "ApproxTopK",      "LayoutConstraint",
+                                            "Sharding",       "shape_assertion", "mhlo.erf",
+                                            "mhlo.tan",       "mhlo.topk",       "TopK"};
 
 Str text_after_key(Str text, const char *key) {
     const char *at = memmem(text.data, text.size, key, strlen(key));

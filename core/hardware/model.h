@@ -7,8 +7,8 @@
 struct CostModel {
     Context *cx;
     CostOptions options;
-    const Graph *graph; // imported; or NULL
-    bool is_one_switch; // so that where devices lie does not matter
+    const Graph *graph;            // imported; or NULL
+    bool is_one_switch;            // so that where devices lie does not matter
     VEC(struct MeshLinks *) links; // by mesh id
     Table group_placements;        // by the attribute that lists the groups
     Table kernels, first_calls;    // by target: the request's Kernel, and the first call in `graph`

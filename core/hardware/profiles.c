@@ -16,10 +16,14 @@
     "checked."
 
 // 25 GB/s for each host.
-#define TPU_NETWORK(chips_per_host) {.bytes_per_second = 2.5e10 / (chips_per_host)}
-#define WHOLE_CUBES {.rank = 3, .wrap_multiple = 4, .wraps_only_whole = true}
-#define SIDES_OF_16 {.rank = 2, .wrap_multiple = 16}
-#define HOPPER_RATES {[RATE_F64] = 6.7e13, [RATE_F32] = 4.95e14, [RATE_F8] = 1.98e15, [RATE_I8] = 1.98e15}
+#define TPU_NETWORK(chips_per_host)                                                                                    \
+    { .bytes_per_second = 2.5e10 / (chips_per_host) }
+#define WHOLE_CUBES                                                                                                    \
+    { .rank = 3, .wrap_multiple = 4, .wraps_only_whole = true }
+#define SIDES_OF_16                                                                                                    \
+    { .rank = 2, .wrap_multiple = 16 }
+#define HOPPER_RATES                                                                                                   \
+    { [RATE_F64] = 6.7e13, [RATE_F32] = 4.95e14, [RATE_F8] = 1.98e15, [RATE_I8] = 1.98e15 }
 
 static const Hardware PROFILES[] = {
     {.name = "tpu-v4",

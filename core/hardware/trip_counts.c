@@ -179,7 +179,11 @@ void trip_counts_index(CostModel *model) {
         return;
     FOR_EACH (stated, model->options.trip_counts)
         *table_slot(cx->lasting, &model->trip_counts, stated->loop.data, stated->loop.size) = stated;
-    enum { NO_LOOP, COUNTED_LOOP, OPEN_LOOP } *matched = arena_alloc(cx->arena, model->options.trip_counts.count, sizeof *matched);
+    enum {
+        NO_LOOP,
+        COUNTED_LOOP,
+        OPEN_LOOP
+    } *matched = arena_alloc(cx->arena, model->options.trip_counts.count, sizeof *matched);
     FOR_EACH (op, model->graph->ops)
         for (int by_line = 0; op->opcode == OP_WHILE && by_line < 2; by_line++) {
             context_tick(cx);

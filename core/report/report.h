@@ -8,7 +8,7 @@
 
 typedef struct {
     double bytes_sent;
-    double flops; // of matrix products, convolutions, decompositions, transforms and costed kernels
+    double flops;        // of matrix products, convolutions, decompositions, transforms and costed kernels
     double matmul_flops; // of matrix products and convolutions alone
     double comm_seconds, compute_seconds;
     double step_seconds;            // with no overlap: the sum of the two

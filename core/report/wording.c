@@ -1,0 +1,195 @@
+// A large model has thousands of reshards, so sentences are joined from parts without printf.
+#include "core/report/wording.h"
+
+Str word_value(const Wording *wording, ValueId value) {
+    const ReportSubject *subject = wording->subject;
+    if (value != NO_ID && subject->name_of)
+        return subject->name_of(subject->name_state, value);
+    Str written = value == NO_ID ? STR("") : graph_value(subject->graph, value)->name;
+    return written.size ? arena_str(wording->cx->arena, written) : STR("a tensor");
+}
+
+Str word_sharding(Wording *wording, const Sharding *sharding) {
+    Arena *arena = wording->cx->arena;
+    void **slot = table_slot(arena, &wording->shardings, (const void *)&sharding, sizeof sharding);
+    if (*slot)
+        return *(Str *)*slot;
+    Str text = STR("replicated");
+    if (sharding && mesh_is_maximal(sharding->mesh)) {
+        text = arena_format(arena, "on %s", sharding_describe(arena, sharding).data);
+    } else if (sharding_tile_count(sharding) > 1) {
+        Sharding tiles = *sharding;
+        tiles.unreduced = (Axes){0};
+        bool names_mesh = wording->subject->graph->meshes.count > 1;
+        text = arena_format(arena, "sharded %s%s%.*s", sharding_describe(arena, &tiles).data, names_mesh ? " on @" : "",
+                            STR_ARG(names_mesh ? sharding->mesh->name : STR("")));
+    }
+    *slot = COPY_ARRAY(arena, &text, 1);
+    return text;
+}
+
+Str word_bytes(const Wording *wording, double bytes) {
+    static const char *const UNITS[] = {"bytes", "kB", "MB", "GB", "TB", "PB"};
+    size_t unit = 0;
+    for (; bytes >= 999.5 && unit + 1 < COUNT_OF(UNITS); unit++)
+        bytes /= 1000;
+    return arena_format(wording->cx->arena, "%.3g %s", bytes, UNITS[unit]);
+}
+
+static void say(Wording *wording, const char *text) {
+    buffer_add_text(&wording->draft, text);
+}
+
+static void say_value(Wording *wording, ValueId value) {
+    buffer_add(&wording->draft, word_value(wording, value));
+}
+
+static void say_sharding(Wording *wording, const Sharding *sharding) {
+    buffer_add(&wording->draft, word_sharding(wording, sharding));
+}
+
+static void say_op_name(Wording *wording, const Op *op) {
+    Str name = op_name(op);
+    const char *dot = op->opcode == OP_UNKNOWN ? NULL : memchr(name.data, '.', name.size);
+    if (op->opcode == OP_CUSTOM_CALL || op->opcode == OP_NAMED_COMPUTATION) {
+        say(wording, "the call of @");
+        name = attrs_text(op->attrs, op->opcode == OP_CUSTOM_CALL ? KEY_CALL_TARGET_NAME : KEY_NAME);
+    } else if (op_family(op) == FAMILY_TERMINATOR) {
+        name = STR("the return");
+    } else if (dot) {
+        name = (Str){dot + 1, (size_t)(name.data + name.size - dot - 1)};
+    }
+    buffer_add(&wording->draft, name);
+}
+
+static void say_op(Wording *wording, OpId id) {
+    if (id == NO_ID) {
+        say(wording, "the program");
+        return;
+    }
+    const Op *op = graph_op(wording->subject->graph, id);
+    say_op_name(wording, op);
+    if (op->source && op->source->file.size) {
+        Str file = op->source->file;
+        const char *slash = memrchr(file.data, '/', file.size);
+        say(wording, " at ");
+        buffer_add(&wording->draft, slash ? (Str){slash + 1, (size_t)(file.data + file.size - slash - 1)} : file);
+        say(wording, ":");
+        buffer_add_int(&wording->draft, op->source->line);
+    } else if (op->line) {
+        say(wording, " at line ");
+        buffer_add_int(&wording->draft, op->line);
+    } else if (op->source && op->source->name.size) {
+        say(wording, " \"");
+        buffer_add(&wording->draft, op->source->name);
+        say(wording, "\"");
+    }
+}
+
+static Str finish(Wording *wording) {
+    Str text = arena_str(wording->cx->arena, buffer_str(&wording->draft));
+    wording->draft.size = 0;
+    return text;
+}
+
+Str word_op(Wording *wording, OpId op) {
+    say_op(wording, op);
+    return finish(wording);
+}
+
+static uint64_t axis_set(Axes axes) {
+    uint64_t set = 0;
+    FOR_EACH (ref, axes)
+        set |= (uint64_t)1 << ref->axis;
+    return set;
+}
+
+// The axes of the dimensions of `sharding` that `other` does not have in the same place.
+static uint64_t differing_axes(const Sharding *sharding, const Sharding *other) {
+    uint64_t set = 0;
+    for (uint32_t d = 0; sharding && d < sharding->rank; d++)
+        if (!axes_equal(sharding->dims[d].axes, sharding_axes(other, d)))
+            set |= axis_set(sharding->dims[d].axes);
+    return set;
+}
+
+// Another tensor of the op that uses an axis that moves; else its result. NO_ID if it has neither.
+static ValueId clashing_tensor(const Wording *wording, const Transfer *transfer) {
+    enum { MOST_TENSORS = 8 }; // past this, it is a loop or a call, whose tensors do not constrain each other
+    const Op *op = graph_op(wording->subject->graph, transfer->op);
+    if (op_family(op) == FAMILY_DATA_FLOW || op_family(op) == FAMILY_TERMINATOR || op_family(op) == FAMILY_MARKER)
+        return NO_ID;
+    uint64_t moving = differing_axes(transfer->from, transfer->to) | differing_axes(transfer->to, transfer->from);
+    for (uint32_t t = 0; t < op->operand_count + op->result_count && t < MOST_TENSORS; t++) {
+        ValueId other = op_tensor(op, t);
+        const Sharding *sharding = wording->subject->shardings->values[other];
+        bool agrees = sharding == transfer->from && op_family(op) == FAMILY_ELEMENTWISE;
+        if (other != transfer->value && !agrees && differing_axes(sharding, NULL) & moving)
+            return other;
+    }
+    return op->result_count && op->first_result != transfer->value ? op->first_result : NO_ID;
+}
+
+static void say_sum(Wording *wording, const Transfer *transfer, OpId producer) {
+    say_value(wording, transfer->value);
+    if (producer != NO_ID) {
+        say(wording, ", from ");
+        say_op(wording, producer);
+        say(wording, ",");
+    }
+    say(wording, " is a partial result on each device along ");
+    axes_print(&wording->draft, transfer->from->mesh, transfer->from->unreduced);
+    if (transfer->op == producer) {
+        say(wording, ", and its total is to be ");
+    } else {
+        say(wording, ", and ");
+        say_op(wording, transfer->op);
+        say(wording, " needs the total, ");
+    }
+    say_sharding(wording, transfer->to);
+}
+
+static void say_clash(Wording *wording, const Transfer *transfer, OpId producer) {
+    bool is_result = transfer->op == producer && producer != NO_ID;
+    say_op(wording, transfer->op);
+    say(wording, is_result ? " makes " : " needs ");
+    say_value(wording, transfer->value);
+    say(wording, " ");
+    say_sharding(wording, is_result ? transfer->from : transfer->to);
+    bool is_explained = transfer->op == NO_ID || transfer->kind == TRANSFER_FALLBACK;
+    ValueId other = is_explained ? NO_ID : clashing_tensor(wording, transfer);
+    if (other != NO_ID) {
+        say(wording, " to suit ");
+        say_value(wording, other);
+        say(wording, ", which is ");
+        say_sharding(wording, wording->subject->shardings->values[other]);
+    }
+    say(wording, "; but ");
+    say_value(wording, transfer->value);
+    say(wording, is_result ? " is to be " : " is ");
+    say_sharding(wording, is_result ? transfer->to : transfer->from);
+}
+
+Str word_reason(Wording *wording, const Transfer *transfer) {
+    OpId producer = transfer->value == NO_ID ? NO_ID : graph_value(wording->subject->graph, transfer->value)->op;
+    if (transfer->kind == TRANSFER_WRITTEN) {
+        say_op(wording, transfer->op);
+        say(wording, " is a collective that the program already had");
+    } else if (transfer->kind == TRANSFER_INSIDE) {
+        say_op(wording, transfer->op);
+        say(wording, " needs ");
+        say(wording, transfer->cause ? transfer->cause : "elements from other shards");
+        say(wording, " to make ");
+        say_value(wording, transfer->value);
+        say(wording, " ");
+        say_sharding(wording, transfer->to ? transfer->to : transfer->from);
+    } else {
+        (finishes_sum(transfer->from, transfer->to) ? say_sum : say_clash)(wording, transfer, producer);
+        if (transfer->cause) {
+            say(wording, " (");
+            say(wording, transfer->cause);
+            say(wording, ")");
+        }
+    }
+    return finish(wording);
+}

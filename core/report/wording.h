@@ -1,0 +1,31 @@
+// The report's sentences: reasons and warnings.
+#ifndef SHARDD_REPORT_WORDING_H
+#define SHARDD_REPORT_WORDING_H
+
+#include "core/report/report.h"
+
+typedef struct {
+    Context *cx;
+    const ReportSubject *subject;
+    Table shardings; // their descriptions
+    Buffer draft;
+} Wording;
+
+// Each result is in cx->arena, and is followed by a NUL.
+Str word_value(const Wording *wording, ValueId value);
+Str word_sharding(Wording *wording, const Sharding *sharding);
+// As in: dot_general at model.py:12
+Str word_op(Wording *wording, OpId op);
+// As in: 1.5 GB
+Str word_bytes(const Wording *wording, double bytes);
+Str word_reason(Wording *wording, const Transfer *transfer);
+
+// Whether the transfer adds up terms that were left on several devices.
+static inline bool finishes_sum(const Sharding *from, const Sharding *to) {
+    return from && axes_size(from->unreduced) > (to ? axes_size(to->unreduced) : 1);
+}
+
+// large_replicated_tensor, heavy_padding and unused_axis
+void warn_of_shardings(Wording *wording);
+
+#endif
