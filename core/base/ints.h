@@ -52,4 +52,9 @@ static inline int64_t int_gcd(int64_t a, int64_t b) {
     return a;
 }
 
+// For a > 0 and b > 0.
+static inline int64_t int_lcm(int64_t a, int64_t b) {
+    return a / int_gcd(a, b) * b;
+}
+
 #endif

@@ -11,8 +11,10 @@ Resharder *resharder_new(Context *cx, CostModel *model, unsigned forbidden);
 
 // `type` is the whole tensor's. Both shardings are closed, and neither is NULL. They may be on different meshes of
 // the same devices, or on a maximal or empty one. Either may be uneven, or have unreduced axes.
+// Their `replicated` axes, which are the same for both, are left alone: the data may differ along them.
 
-// 0 if nothing is sent, and INFINITY if the back end's collectives cannot do it.
+// 0 if nothing is sent, and INFINITY if the back end's collectives cannot do it. Its search is brief, so for a hard
+// case reshard_emit may find a way that is quicker, by no more than a permute.
 double reshard_seconds(Resharder *resharder, const Type *type, const Sharding *from, const Sharding *to);
 // Appends the steps. The terms along unreduced axes are joined by `combiner`.
 ValueId reshard_emit(Resharder *resharder, Spmd *spmd, ValueId value, const Type *type, const Sharding *from,

@@ -201,13 +201,9 @@ static const Attr *devices_from_root(Context *cx, Group *group, int64_t root) {
     return attr_matrix(cx, KEY_REPLICA_GROUPS, (Ints){devices, in_order->ints.count}, in_order->columns);
 }
 
-ValueId spmd_broadcast_from(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, int64_t root) {
+ValueId broadcast_from(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, int64_t root) {
     Context *cx = spmd->cx;
-    if (sends_nothing(spmd, value, axes))
-        return value;
     Group *group = group_of(spmd, mesh, axes);
-    if (!collective_allowed(spmd->forbidden, COLLECTIVE_BROADCAST))
-        return substitute_broadcast(spmd, value, group, root);
     int64_t key[] = {(intptr_t)group, root};
     void **attrs = table_slot(cx->lasting, &spmd->memo->broadcasts, key, sizeof key);
     if (!*attrs)

@@ -45,11 +45,11 @@ const Element *index_element(const Spmd *spmd, int64_t magnitude);
 // Gives zeros to the shards whose source is -1.
 ValueId zero_without_source(Spmd *spmd, ValueId value, const Permutation *permutation);
 
-// Views dimension `dim` as [outer, the rest], and joins `dim` with the next again.
-ValueId unmerge_dim(Spmd *spmd, ValueId value, uint32_t dim, int64_t outer);
-ValueId merge_dims(Spmd *spmd, ValueId value, uint32_t dim);
 // Moves one dimension to another place among the others.
 ValueId move_dim(Spmd *spmd, ValueId value, uint32_t from, uint32_t to);
+
+// Every shard receives the value of shard `root`. Few back ends have this collective, so it only stands in for others.
+ValueId broadcast_from(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, int64_t root);
 
 // ---- Stand-ins for forbidden collectives. Each fails if the back end has nothing to build it from.
 
@@ -58,7 +58,6 @@ ValueId substitute_all_reduce(Spmd *spmd, ValueId value, Opcode combiner, const 
 ValueId substitute_reduce_scatter(Spmd *spmd, ValueId value, Opcode combiner, uint32_t dim, const Group *group);
 ValueId substitute_all_to_all(Spmd *spmd, ValueId value, uint32_t split, uint32_t concat, const Group *group);
 ValueId substitute_permute(Spmd *spmd, ValueId value, const Permutation *permutation);
-ValueId substitute_broadcast(Spmd *spmd, ValueId value, const Group *group, int64_t root);
 
 static inline bool collective_allowed(unsigned forbidden, Collective kind) {
     return !(forbidden >> kind & 1);

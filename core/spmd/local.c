@@ -184,7 +184,7 @@ ValueId spmd_dynamic_slice_dim(Spmd *spmd, ValueId value, uint32_t dim, ValueId 
     return spmd_dynamic_slice(spmd, value, starts, type_shape(result));
 }
 
-ValueId unmerge_dim(Spmd *spmd, ValueId value, uint32_t dim, int64_t outer) {
+ValueId spmd_split_dim(Spmd *spmd, ValueId value, uint32_t dim, int64_t outer) {
     const Type *type = spmd_type(spmd, value);
     int64_t shape[MAX_RANK + 1];
     for (uint32_t d = 0; d < type->rank; d++)
@@ -193,7 +193,7 @@ ValueId unmerge_dim(Spmd *spmd, ValueId value, uint32_t dim, int64_t outer) {
     return spmd_reshape(spmd, value, (Ints){shape, type->rank + 1});
 }
 
-ValueId merge_dims(Spmd *spmd, ValueId value, uint32_t dim) {
+ValueId spmd_merge_dims(Spmd *spmd, ValueId value, uint32_t dim) {
     const Type *type = spmd_type(spmd, value);
     int64_t shape[MAX_RANK];
     for (uint32_t d = 0; d + 1 < type->rank; d++)

@@ -76,6 +76,9 @@ ValueId spmd_slice_dim(Spmd *spmd, ValueId value, uint32_t dim, int64_t start, i
 // With a `fill` of NO_ID, zeros. `low` and `high` may be negative.
 ValueId spmd_pad_dim(Spmd *spmd, ValueId value, ValueId fill, uint32_t dim, int64_t low, int64_t high,
                      int64_t interior);
+// Views dimension `dim` as [outer, the rest], and joins `dim` with the next again.
+ValueId spmd_split_dim(Spmd *spmd, ValueId value, uint32_t dim, int64_t outer);
+ValueId spmd_merge_dims(Spmd *spmd, ValueId value, uint32_t dim);
 // A start of NO_ID is 0.
 ValueId spmd_dynamic_slice(Spmd *spmd, ValueId value, const ValueId *starts, Ints sizes);
 ValueId spmd_dynamic_update(Spmd *spmd, ValueId value, ValueId update, const ValueId *starts);
@@ -104,8 +107,6 @@ ValueId spmd_permute(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, Int
 typedef struct Permutation Permutation;
 const Permutation *spmd_permutation(Spmd *spmd, const Mesh *mesh, Axes axes, Ints sources);
 ValueId spmd_permute_by(Spmd *spmd, ValueId value, const Permutation *permutation);
-// Every shard receives the value of shard `root`.
-ValueId spmd_broadcast_from(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, int64_t root);
 
 // The time of a collective, or of what stands in for it if it is forbidden; INFINITY if nothing can.
 double spmd_collective_seconds(CostModel *model, unsigned forbidden, Collective kind, const Mesh *mesh, Axes axes,

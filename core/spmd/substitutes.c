@@ -28,10 +28,6 @@ static Collective basis_of(unsigned forbidden, Collective kind, int64_t group_si
     return NO_COLLECTIVE;
 }
 
-static ValueId own_index(Spmd *spmd, const Group *group) {
-    return spmd_shard_index(spmd, group->mesh, group->axes);
-}
-
 // Each shard receives from the one `distance` after it, round the ring.
 static ValueId rotate(Spmd *spmd, ValueId value, const Group *group, int64_t distance) {
     int64_t *sources = NEW_ARRAY(spmd->cx->arena, int64_t, group->size);
@@ -49,12 +45,12 @@ static ValueId undo_rotation(Spmd *spmd, ValueId blocks, uint32_t dim, const Gro
 }
 
 static ValueId repeat_along(Spmd *spmd, ValueId value, uint32_t dim, int64_t times) {
-    value = unmerge_dim(spmd, value, dim, 1);
+    value = spmd_split_dim(spmd, value, dim, 1);
     const Type *type = type_with_dim(spmd->cx, spmd_type(spmd, value), dim, times);
     int64_t dims[MAX_RANK];
     for (uint32_t d = 0; d < type->rank; d++)
         dims[d] = d;
-    return merge_dims(spmd, spmd_broadcast(spmd, value, type_shape(type), (Ints){dims, type->rank}), dim);
+    return spmd_merge_dims(spmd, spmd_broadcast(spmd, value, type_shape(type), (Ints){dims, type->rank}), dim);
 }
 
 static ValueId own_block(Spmd *spmd, ValueId value, uint32_t dim, const Group *group) {
@@ -81,7 +77,7 @@ static ValueId gather_by_permutes(Spmd *spmd, ValueId value, uint32_t dim, const
 static ValueId gather_by_broadcasts(Spmd *spmd, ValueId value, uint32_t dim, const Group *group) {
     ValueId blocks[MAX_PEER_BY_PEER];
     for (int64_t root = 0; root < group->size; root++)
-        blocks[root] = spmd_broadcast_from(spmd, value, group->mesh, group->axes, root);
+        blocks[root] = broadcast_from(spmd, value, group->mesh, group->axes, root);
     return spmd_concatenate(spmd, blocks, (uint32_t)group->size, dim);
 }
 
@@ -133,15 +129,15 @@ static ValueId exchange_by_permutes(Spmd *spmd, ValueId value, uint32_t split, u
 ValueId substitute_all_to_all(Spmd *spmd, ValueId value, uint32_t split, uint32_t concat, const Group *group) {
     if (basis_of(spmd->forbidden, COLLECTIVE_ALL_TO_ALL, group->size) == COLLECTIVE_PERMUTE)
         return exchange_by_permutes(spmd, value, split, concat, group);
-    ValueId all = spmd_all_gather(spmd, unmerge_dim(spmd, value, 0, 1), 0, group->mesh, group->axes);
-    return merge_dims(spmd, move_dim(spmd, own_block(spmd, all, split + 1, group), 0, concat), concat);
+    ValueId all = spmd_all_gather(spmd, spmd_split_dim(spmd, value, 0, 1), 0, group->mesh, group->axes);
+    return spmd_merge_dims(spmd, move_dim(spmd, own_block(spmd, all, split + 1, group), 0, concat), concat);
 }
 
 ValueId substitute_reduce_scatter(Spmd *spmd, ValueId value, Opcode combiner, uint32_t dim, const Group *group) {
     if (basis_of(spmd->forbidden, COLLECTIVE_REDUCE_SCATTER, group->size) == COLLECTIVE_ALL_REDUCE)
         return own_block(spmd, spmd_all_reduce(spmd, value, combiner, group->mesh, group->axes), dim, group);
     ValueId terms = spmd_all_to_all(spmd, value, dim, dim, group->mesh, group->axes);
-    return spmd_reduce_dim(spmd, unmerge_dim(spmd, terms, dim, group->size), combiner, dim);
+    return spmd_reduce_dim(spmd, spmd_split_dim(spmd, terms, dim, group->size), combiner, dim);
 }
 
 ValueId substitute_all_reduce(Spmd *spmd, ValueId value, Opcode combiner, const Group *group) {
@@ -165,17 +161,10 @@ ValueId zero_without_source(Spmd *spmd, ValueId value, const Permutation *permut
 ValueId substitute_permute(Spmd *spmd, ValueId value, const Permutation *permutation) {
     const Group *group = permutation->group;
     const Type *type = spmd_type(spmd, value);
-    ValueId all = spmd_all_gather(spmd, unmerge_dim(spmd, flatten(spmd, value), 0, 1), 0, group->mesh, group->axes);
+    ValueId all = spmd_all_gather(spmd, spmd_split_dim(spmd, flatten(spmd, value), 0, 1), 0, group->mesh, group->axes);
     ValueId source = spmd_shard_lookup(spmd, group->mesh, group->axes, permutation->sources);
     value = spmd_reshape(spmd, spmd_dynamic_slice_dim(spmd, all, 0, source, 1), type_shape(type));
     return zero_without_source(spmd, value, permutation);
-}
-
-ValueId substitute_broadcast(Spmd *spmd, ValueId value, const Group *group, int64_t root) {
-    ValueId index = own_index(spmd, group);
-    ValueId is_root = spmd_compare(spmd, "EQ", index, spmd_index(spmd, root));
-    value = spmd_select(spmd, is_root, value, spmd_fill(spmd, spmd_type(spmd, value), 0));
-    return spmd_all_reduce(spmd, value, OP_ADD, group->mesh, group->axes);
 }
 
 // ---- Costs, which follow the choices above
@@ -218,8 +207,6 @@ static double price(const Pricing *pricing, Collective kind, double bytes) {
         return price(pricing, basis == COLLECTIVE_ALL_REDUCE ? basis : COLLECTIVE_ALL_TO_ALL, bytes);
     case COLLECTIVE_ALL_REDUCE:
         return price(pricing, COLLECTIVE_REDUCE_SCATTER, bytes) + price(pricing, COLLECTIVE_ALL_GATHER, bytes / size);
-    case COLLECTIVE_BROADCAST:
-        return price(pricing, COLLECTIVE_ALL_REDUCE, bytes);
     default:
         return basis == COLLECTIVE_PERMUTE ? (size - 1) * price(pricing, basis, bytes / size)
                                            : price(pricing, COLLECTIVE_ALL_GATHER, bytes);

@@ -1,0 +1,103 @@
+// Layouts, and routes through them.
+#include "core/reshard/route.h"
+
+static void place_axes(Layout *layout, Axes axes, int64_t dim) {
+    int64_t pre = dim >= 0;
+    FOR_EACH (ref, axes)
+        for (uint32_t i = 0; i < layout->atoms->count; i++) {
+            AxisRef atom = layout->atoms->items[i];
+            if (atom.axis == ref->axis && atom.pre_size >= ref->pre_size && atom.pre_size < ref->pre_size * ref->size) {
+                layout->spots[i] = (Spot){dim, pre};
+                pre *= atom.size;
+            }
+        }
+}
+
+void layout_of(Layout *layout, const Atoms *atoms, const Sharding *sharding) {
+    layout->atoms = atoms;
+    for (uint32_t i = 0; i < MAX_ATOMS; i++)
+        layout->spots[i] = (Spot){SPOT_FREE, 0};
+    for (uint32_t d = 0; d < sharding->rank; d++)
+        place_axes(layout, sharding->dims[d].axes, d);
+    place_axes(layout, sharding->unreduced, SPOT_UNREDUCED);
+}
+
+AtomSet layout_atoms_at(const Layout *layout, int64_t dim) {
+    AtomSet set = 0;
+    for (uint32_t i = 0; i < layout->atoms->count; i++)
+        set |= (AtomSet)(layout->spots[i].dim == dim) << i;
+    return set;
+}
+
+int64_t layout_shards(const Layout *layout, int64_t dim) {
+    int64_t shards = 1;
+    FOR_EACH_ATOM (atom, layout_atoms_at(layout, dim))
+        shards *= atom_size(layout, atom);
+    return shards;
+}
+
+int64_t layout_tiles(const Layout *layout) {
+    int64_t tiles = 1;
+    for (uint32_t i = 0; i < layout->atoms->count; i++)
+        tiles *= layout->spots[i].dim >= 0 ? atom_size(layout, i) : 1;
+    return tiles;
+}
+
+int layout_atom_at(const Layout *layout, Spot spot) {
+    for (uint32_t i = 0; i < layout->atoms->count; i++)
+        if (spot_equal(layout->spots[i], spot))
+            return (int)i;
+    return -1;
+}
+
+const Sharding *layout_sharding(Context *cx, const Layout *layout, uint32_t rank) {
+    DimSharding dims[MAX_RANK];
+    AxisRef refs[MAX_ATOMS], *next = refs;
+    AxisList axes;
+    for (uint32_t d = 0; d < rank; d++) {
+        axes.count = 0;
+        for (int64_t pre = 1, shards = layout_shards(layout, d); pre < shards;) {
+            int atom = layout_atom_at(layout, (Spot){d, pre});
+            if (atom < 0)
+                return NULL;
+            axes_append(&axes, layout->atoms->items[atom]);
+            pre *= atom_size(layout, (uint32_t)atom);
+        }
+        dims[d] = (DimSharding){.axes = {memcpy(next, axes.items, axes.count * sizeof *next), axes.count}};
+        next += axes.count;
+    }
+    atoms_axes(layout->atoms, layout_atoms_at(layout, SPOT_UNREDUCED), &axes);
+    return sharding_intern(cx, (Sharding){.mesh = layout->atoms->mesh,
+                                          .rank = rank,
+                                          .dims = dims,
+                                          .replicated = layout->atoms->left_alone,
+                                          .unreduced = axes_of(&axes)});
+}
+
+AtomSet layout_changes(const Layout *before, const Layout *after) {
+    if (before->atoms != after->atoms)
+        return atoms_all(before->atoms);
+    AtomSet set = 0;
+    for (uint32_t i = 0; i < before->atoms->count; i++)
+        set |= (AtomSet)!spot_equal(before->spots[i], after->spots[i]) << i;
+    return set;
+}
+
+double problem_seconds(const Problem *problem, Collective kind, const Atoms *atoms, AtomSet set, int64_t tiles) {
+    AxisList axes;
+    atoms_axes(atoms, set, &axes);
+    return spmd_collective_seconds(problem->model, problem->forbidden, kind, atoms->mesh, axes_of(&axes),
+                                   problem->bytes / (double)tiles);
+}
+
+void route_add(const Problem *problem, Route *route, unsigned kind, const Layout *after) {
+    const Layout *before = route_end(problem, route);
+    AtomSet changed = layout_changes(before, after);
+    if (!changed)
+        return;
+    if (kind < COLLECTIVE_COUNT)
+        route->seconds += problem_seconds(problem, (Collective)kind, before->atoms, changed, layout_tiles(before));
+    else if (route->steps.count && route->steps.items[route->steps.count - 1].kind == kind)
+        route->steps.count--;
+    VEC_PUSH(problem->arena, route->steps, (Step){.kind = kind, .after = *after});
+}
