@@ -22,6 +22,7 @@ typedef struct {
     Rules *rules;
     Propagator *propagator;
 
+    const Sharding *const *overridden; // by ValueId, or NULL: what the request sets by name
     const Propagation *shardings;
 
     CostModel *model;
@@ -36,6 +37,8 @@ void job_import(Job *job, Graph *module, const Mesh *mesh);
 void job_propagate(Job *job, Overrides overrides, bool explain);
 // Makes `model` and `partitioner`, unless they exist. A search calls it just after job_import.
 void job_prepare_partitioner(Job *job);
+// The fastest program or, if that does not fit the hardware's memory, one that trades traffic for it.
+const Program *job_fitting_program(const Job *job, const Propagation *shardings, bool quick);
 // Makes the program that keeps to `shardings`, and its report.
 void job_partition(Job *job);
 

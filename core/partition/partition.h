@@ -8,9 +8,21 @@
 // Keeps what it learns of each kind of op in lasting memory, so that further runs on the graph are quicker.
 typedef struct Partitioner Partitioner;
 
-// `forbidden` has a bit for each Collective that the back end lacks.
-Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, CostModel *model, unsigned forbidden);
+typedef struct {
+    unsigned forbidden; // a bit for each Collective that the back end lacks
+    // By ValueId, or NULL: op results that must be held as they are sharded. Inputs, outputs and constraints always
+    // are; elsewhere the shardings are where the search for the cheapest program starts.
+    const bool *pinned;
+} PartitionerSetup;
+
+typedef struct {
+    // Memory is short: gather again rather than keep a copy, reshard inside loops, and avoid larger shards.
+    bool frugal;
+    bool quick; // search no more than on a large graph, whatever the size
+} PartitionOptions;
+
+Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, CostModel *model, PartitionerSetup setup);
 // The result is in cx->arena. The entry's ports keep their attributes, such as donation and memory kinds.
-Program *partition(Partitioner *partitioner, const Propagation *shardings);
+Program *partition(Partitioner *partitioner, const Propagation *shardings, PartitionOptions options);
 
 #endif

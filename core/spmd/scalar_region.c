@@ -105,3 +105,16 @@ RegionId spmd_copy_scalar_region(Spmd *spmd, const Graph *graph, RegionId region
         return spmd_combiner_region(spmd, combiner, graph_type(graph, body->first_argument)->element);
     return copy_region(&(Copier){.spmd = spmd, .from = graph, .root = NO_ID}, region);
 }
+
+void spmd_inline_scalar_region(Spmd *spmd, const Graph *graph, RegionId region, const ValueId *arguments,
+                               ValueId *results) {
+    Copier copier = {.spmd = spmd, .from = graph, .root = spmd->region};
+    const Region *body = graph_region(graph, region);
+    for (uint32_t i = 0; i < body->argument_count; i++)
+        remember(&copier, body->first_argument + i, arguments[i]);
+    for (uint32_t i = 0; i + 1 < body->ops.count; i++)
+        copy_op(&copier, graph_op(graph, body->ops.items[i]));
+    const Op *end = graph_terminator(graph, region);
+    for (uint32_t i = 0; i < end->operand_count; i++)
+        results[i] = copy_of(&copier, end->operands[i]);
+}

@@ -38,6 +38,9 @@ ValueId spmd_op(Spmd *spmd, Opcode opcode, const ValueId *operands, uint32_t cou
                 const Type *result);
 // A copy of a combiner or comparator of `graph`, with any constants that it uses from outside.
 RegionId spmd_copy_scalar_region(Spmd *spmd, const Graph *graph, RegionId region);
+// Appends the ops of such a region here, for these arguments.
+void spmd_inline_scalar_region(Spmd *spmd, const Graph *graph, RegionId region, const ValueId *arguments,
+                               ValueId *results);
 // A region that applies `combiner` to two scalars.
 RegionId spmd_combiner_region(Spmd *spmd, Opcode combiner, const Element *element);
 // The add, multiply, minimum, maximum (and, or for i1) that a region applies to its two arguments, if that is all it

@@ -56,12 +56,24 @@ static inline const Type *site_local_type(const Site *site, uint32_t tensor) {
     return sharding_local_type(site->spmd->cx, site->shardings[tensor], site_type(site, tensor));
 }
 
+// Without what a per-device program must not hold: sdy's attributes, and XLA's shardings.
+const Attrs *attrs_without_shardings(Context *cx, const Attrs *attrs);
 // Appends a copy of the op, its regions included, with these operands and attributes, and returns its first result.
 // With no `result_types`, they are the local types.
 ValueId site_copy_op(Site *site, const ValueId *operands, const Attrs *attrs, const Type *const *result_types);
-// The whole `emit` of an op that runs on shards as it does on tensors. It first zeroes the padding of reduction factors.
+// The whole `emit` of an op that runs on shards as it does on tensors. It first zeroes the padding of reduction
+// factors.
 bool site_emit_unchanged(Site *site);
+// An operand, with the scalar `fill` (NO_ID: zero) in the padding of its reduction factors.
+ValueId site_mask_reduced(Site *site, uint32_t operand, ValueId fill);
 // Whether every element of `value` is known to be one number, and which. It looks through calls and broadcasts.
 bool site_constant(const Graph *graph, ValueId value, double *number);
+
+// A copy of `rule`, in lasting memory, in which the factors that the test picks need replication. NULL stays NULL.
+const Rule *rule_replicating(Context *cx, const Rule *rule, bool (*must_replicate)(const Rule *rule, uint32_t factor));
+// Whether any of `count` tensors from `first` on has the factor.
+bool rule_tensors_hold(const Rule *rule, uint32_t first, uint32_t count, uint32_t factor);
+// A Lowering's `rule` that splits only the pass-through factors that a result has.
+const Rule *rule_passing_through(Context *cx, const Graph *graph, const Op *op, const Rule *built_in);
 
 #endif

@@ -1,0 +1,29 @@
+// Writes the per-device program that a search has chosen.
+#ifndef SHARDD_PARTITION_EMIT_H
+#define SHARDD_PARTITION_EMIT_H
+
+#include "core/partition/search.h"
+
+typedef struct {
+    Search *search;
+    const Flow *flow;
+    Spmd *spmd;
+    ValueId *value_of;   // by wire: its shard, in the layout that its node gives it
+    RegionId *region_of; // by scope
+    Table free_values;   // by wire, layout and region
+} Emitter;
+
+// emit.c
+Program *emit_program(Search *search);
+
+// emit_values.c
+// The shard that a node takes at `input`, resharded if need be.
+ValueId emit_input(Emitter *emitter, NodeId node, uint32_t input);
+// Runs an op, with the transfers that it makes itself.
+void emit_op(Emitter *emitter, const Node *node, const Strategy *strategy, const ValueId *operands, ValueId *results);
+
+// fallback.c
+// Makes `transfer` a fallback if it feeds an op that cannot be split as its operand is.
+void transfer_note_fallback(Search *search, uint32_t use, Transfer *transfer);
+
+#endif

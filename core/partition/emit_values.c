@@ -1,0 +1,169 @@
+// Single ops, and the reshards between them.
+#include "core/partition/emit.h"
+
+static void begin_transfer(Spmd *spmd, Transfer transfer) {
+    spmd->transfer = spmd->program->transfers.count;
+    VEC_PUSH(spmd->graph->arena, spmd->program->transfers, transfer);
+}
+
+// The transfer, or NULL if no op from `first` on has sent anything, in which case it is forgotten.
+static Transfer *end_transfer(Spmd *spmd, OpId first) {
+    Program *program = spmd->program;
+    for (OpId op = first; op < program->notes.count; op++)
+        if (program->notes.items[op].collective)
+            return &program->transfers.items[spmd->transfer];
+    program->transfers.count--;
+    return NULL;
+}
+
+static void note_value(Spmd *spmd, ValueId shard, OpId first, ValueId value) {
+    OpId op = graph_value(spmd->graph, shard)->op;
+    if (op != NO_ID && op >= first && shard == graph_op(spmd->graph, op)->first_result)
+        spmd->program->notes.items[op].value = value;
+}
+
+// As users know shardings: without the axes that manual computations have taken.
+static const Sharding *shown(Context *cx, const Layout *layout) {
+    return sharding_closed(cx, layout->sharding);
+}
+
+static ValueId move(Emitter *emitter, uint32_t use, ValueId shard, const Layout *from, const Layout *to) {
+    if (from == to)
+        return shard;
+    Spmd *spmd = emitter->spmd;
+    const Use *about = &emitter->flow->uses.items[use];
+    ValueId value = emitter->flow->wires.items[about->wire].value;
+    OpId first = spmd->graph->ops.count, op = spmd->source = emitter->flow->nodes.items[about->node].op;
+    begin_transfer(spmd, (Transfer){TRANSFER_RESHARD, value, op, shown(spmd->cx, from), shown(spmd->cx, to), NULL});
+    shard = layout_emit_move(emitter->search->layouts, spmd, shard, from, to);
+    note_value(spmd, shard, first, value);
+    Transfer *transfer = end_transfer(spmd, first);
+    if (transfer && emitter->search->bundle_of[use] != NO_ID)
+        transfer_note_fallback(emitter->search, use, transfer);
+    return shard;
+}
+
+// COLLECTIVE_COUNT for an op that is none.
+static Collective collective_of(const Op *op) {
+    static const struct {
+        Opcode opcode;
+        Collective kind;
+    } KINDS[] = {{OP_ALL_GATHER, COLLECTIVE_ALL_GATHER},      {OP_REDUCE_SCATTER, COLLECTIVE_REDUCE_SCATTER},
+                 {OP_ALL_REDUCE, COLLECTIVE_ALL_REDUCE},      {OP_ALL_TO_ALL, COLLECTIVE_ALL_TO_ALL},
+                 {OP_COLLECTIVE_PERMUTE, COLLECTIVE_PERMUTE}, {OP_COLLECTIVE_BROADCAST, COLLECTIVE_BROADCAST}};
+    for (size_t i = 0; op_family(op) == FAMILY_COLLECTIVE && i < COUNT_OF(KINDS); i++)
+        if (KINDS[i].opcode == op->opcode)
+            return KINDS[i].kind;
+    bool is_ragged =
+        op->opcode == OP_CUSTOM_CALL && str_is(attrs_text(op->attrs, KEY_CALL_TARGET_NAME), "ragged_all_to_all");
+    return is_ragged ? COLLECTIVE_ALL_TO_ALL : COLLECTIVE_COUNT;
+}
+
+static void note_written(Spmd *spmd, const Node *node, const Op *op, Collective kind, ValueId result) {
+    if (spmd->forbidden >> kind & 1)
+        fail(spmd->cx, FAULT_UNSUPPORTED, "collective_unavailable", op_place(op),
+             "the module's own %.*s is not among the request's `collectives`; add it there", STR_ARG(op_name(op)));
+    CollectiveNote note = {.transfer = spmd->transfer, .kind = kind, .mesh = node->zone->mesh};
+    spmd->program->notes.items[graph_value(spmd->graph, result)->op].collective =
+        COPY_ARRAY(spmd->graph->arena, &note, 1);
+}
+
+void emit_op(Emitter *emitter, const Node *node, const Strategy *strategy, const ValueId *operands, ValueId *results) {
+    Spmd *spmd = emitter->spmd;
+    const Op *op = graph_op(emitter->flow->graph, node->op);
+    Collective written = op->result_count ? collective_of(op) : COLLECTIVE_COUNT;
+    OpId first = spmd->graph->ops.count;
+    spmd->source = node->op;
+    spmd->cause = NULL;
+    begin_transfer(spmd, (Transfer){.kind = written == COLLECTIVE_COUNT ? TRANSFER_INSIDE : TRANSFER_WRITTEN,
+                                    .value = op->result_count ? op->first_result : NO_ID,
+                                    .op = node->op});
+    if (!strategy_emit(emitter->search->catalog, strategy, spmd, op, operands, results))
+        fail(spmd->cx, FAULT_INTERNAL, "internal", op_place(op), "%.*s cannot be split as an equal op could",
+             STR_ARG(op_name(op)));
+    if (written != COLLECTIVE_COUNT)
+        note_written(spmd, node, op, written, results[0]);
+    if (op->result_count)
+        note_value(spmd, results[0], first, op->first_result);
+    Transfer *transfer = end_transfer(spmd, first);
+    if (transfer) {
+        transfer->cause = spmd->cause;
+        transfer->from = shown(spmd->cx, strategy->layouts[0]);
+        transfer->to = shown(spmd->cx, strategy->layouts[op->result_count ? op->operand_count : 0]);
+    }
+}
+
+// One that makes the layout and sends nothing, or else the whole op.
+static const Strategy *local_strategy(Emitter *emitter, Node *node, Layout *layout) {
+    Catalog *catalog = emitter->search->catalog;
+    if (!node->kind)
+        node->kind = catalog_kind(catalog, node);
+    if (sharding_tile_count(layout->sharding) == 1)
+        return strategy_whole(catalog, node->kind);
+    Layout *few[4] = {0}, **given = node->input_count < COUNT_OF(few)
+                                        ? few
+                                        : arena_alloc(emitter->search->arena, node->input_count + 1, sizeof(Layout *));
+    given[node->input_count] = layout;
+    FOR_EACH (strategy, *strategies_suggested(catalog, node->kind, given, (int)node->input_count))
+        if ((*strategy)->layouts[node->input_count] == layout && !(*strategy)->sends)
+            return *strategy;
+    return strategy_whole(catalog, node->kind);
+}
+
+static ValueId make_free(Emitter *emitter, uint32_t use, Layout *layout);
+
+static ValueId run_free(Emitter *emitter, uint32_t use, Layout *layout) {
+    Search *search = emitter->search;
+    const Wire *wire = &emitter->flow->wires.items[emitter->flow->uses.items[use].wire];
+    Node *node = &emitter->flow->nodes.items[wire->node];
+    Layout *plain = layout_is_pending(layout) ? layout_with_unreduced(search->layouts, layout, (Axes){0}) : layout;
+    const Strategy *strategy = local_strategy(emitter, node, plain);
+    Layout *made = strategy->layouts[node->input_count];
+    if (made != layout)
+        return move(emitter, use, make_free(emitter, use, made), made, layout);
+    ValueId result, *operands = NEW_ARRAY(search->arena, ValueId, node->input_count);
+    for (uint32_t i = 0; i < node->input_count; i++)
+        operands[i] = make_free(emitter, node->first_use + i, strategy->layouts[i]);
+    emit_op(emitter, node, strategy, operands, &result);
+    return result;
+}
+
+static ValueId make_free(Emitter *emitter, uint32_t use, Layout *layout) {
+    uint32_t key[] = {emitter->flow->uses.items[use].wire, layout->index, emitter->spmd->region};
+    const ValueId *known = table_get(&emitter->free_values, key, sizeof key);
+    if (known)
+        return *known;
+    ValueId value = run_free(emitter, use, layout);
+    Arena *arena = emitter->search->arena;
+    *table_slot(arena, &emitter->free_values, key, sizeof key) = COPY_ARRAY(arena, &value, 1);
+    return value;
+}
+
+static ValueId make_demand(Emitter *emitter, uint32_t use, Bundle *bundle, uint32_t index) {
+    Demand *demand = &bundle->demands[index];
+    if (demand->shard != NO_ID)
+        return demand->shard;
+    const Options *producer = search_producer(emitter->search, bundle->wire);
+    int source = ledger_source_of(emitter->search, bundle, index);
+    ValueId shard = source < 0 ? emitter->value_of[bundle->wire] : make_demand(emitter, use, bundle, source);
+    const Layout *from = source < 0 ? option_output(emitter->search, &producer->items[producer->chosen], bundle->wire)
+                                    : bundle->demands[source].layout;
+    return demand->shard = move(emitter, use, shard, from, demand->layout);
+}
+
+ValueId emit_input(Emitter *emitter, NodeId node, uint32_t input) {
+    Search *search = emitter->search;
+    uint32_t use = emitter->flow->nodes.items[node].first_use + input;
+    Layout *layout = search_chosen(search, node)->layouts[input];
+    if (search->bundle_of[use] == NO_ID)
+        return make_free(emitter, use, layout);
+    Bundle *bundle = &search->bundles.items[search->bundle_of[use]];
+    uint32_t index = 0;
+    while (bundle->demands[index].layout != layout)
+        index++;
+    RegionId here = emitter->spmd->region;
+    emitter->spmd->region = emitter->region_of[bundle->scope];
+    ValueId shard = make_demand(emitter, use, bundle, index);
+    emitter->spmd->region = here;
+    return shard;
+}

@@ -1,0 +1,400 @@
+#include "core/partition/flow.h"
+
+#include "core/partition/liveness.h"
+#include "core/partition/signature.h"
+
+enum {
+    MAX_FREE_DEPTH = 24, // bounds the recursion that makes a free value
+    ASSUMED_TRIPS = 8,   // a loop of unknown length is still worth moving work out of
+};
+static const double MAX_RUNS = 1e15;
+
+typedef struct {
+    Context *cx;
+    Arena *scratch;
+    const Graph *graph;
+    CostModel *model;
+    const bool *pinned;
+    Flow *flow;
+    Liveness live;
+    WireId *wire_of; // by ValueId
+    Table earlier;   // the first of each distinct pure op
+    Signature key;
+    ScopeId scope;
+    const Zone *zone;
+} Builder;
+
+static void add_region(Builder *builder, RegionId region);
+
+static NodeId add_node(Builder *builder, NodeRole role, OpId op, uint32_t slot, uint32_t input_count) {
+    Flow *flow = builder->flow;
+    Arena *arena = builder->cx->lasting;
+    NodeId id = flow->nodes.count;
+    VEC_PUSH(arena, flow->nodes,
+             (Node){role, op, slot, builder->scope, flow->uses.count, input_count, flow->wires.count, 0, builder->zone,
+                    NULL});
+    VEC_RESERVE(arena, flow->uses, (size_t)flow->uses.count + input_count);
+    flow->uses.count += input_count;
+    return id;
+}
+
+static void connect(Builder *builder, NodeId node, uint32_t input, ValueId value) {
+    Flow *flow = builder->flow;
+    flow->uses.items[flow->nodes.items[node].first_use + input] = (Use){builder->wire_of[value], node, builder->scope};
+}
+
+// The wire is the next output of the latest node.
+static Wire *add_wire(Builder *builder, ValueId value) {
+    Flow *flow = builder->flow;
+    NodeId node = flow->nodes.count - 1;
+    flow->nodes.items[node].output_count++;
+    builder->wire_of[value] = flow->wires.count;
+    VEC_PUSH(builder->cx->lasting, flow->wires, (Wire){value, node, builder->scope, builder->zone, 0, 0, 0});
+    return &flow->wires.items[flow->wires.count - 1];
+}
+
+static void schedule(Builder *builder, NodeId first, uint32_t count) {
+    for (NodeId id = first; id < first + count; id++)
+        VEC_PUSH(builder->cx->lasting, builder->flow->order, id);
+}
+
+// Gives `op` the nodes from `first` on.
+static NodeRun close_run(Builder *builder, OpId op, NodeId first) {
+    return builder->flow->runs[op] = (NodeRun){first, builder->flow->nodes.count - first};
+}
+
+static ScopeId add_scope(Builder *builder, RegionId region, bool is_loop, double times) {
+    Flow *flow = builder->flow;
+    double runs = builder->scope == NO_ID ? 1 : flow->scopes.items[builder->scope].runs * times;
+    VEC_PUSH(builder->cx->lasting, flow->scopes, (Scope){builder->scope, is_loop, runs < MAX_RUNS ? runs : MAX_RUNS});
+    return flow->scope_of[region] = flow->scopes.count - 1;
+}
+
+static const Wire *wire_for(const Builder *builder, ValueId value) {
+    return &builder->flow->wires.items[builder->wire_of[value]];
+}
+
+static void add_pin(Builder *builder, OpId op, ValueId from, ValueId to) {
+    if (wire_for(builder, from)->free_depth) {
+        builder->wire_of[to] = builder->wire_of[from];
+        return;
+    }
+    NodeId node = add_node(builder, NODE_PIN, op, 0, 1);
+    connect(builder, node, 0, from);
+    add_wire(builder, to);
+    schedule(builder, node, 1);
+}
+
+static uint32_t free_depth(const Builder *builder, const Op *op) {
+    OpFamily family = op_family(op);
+    bool is_source = family == FAMILY_SOURCE && op->opcode != OP_PARTITION_ID;
+    if (!is_source && family != FAMILY_ELEMENTWISE && family != FAMILY_SHAPE)
+        return 0;
+    uint32_t deepest = 0;
+    for (uint32_t i = 0; i < op->operand_count; i++) {
+        uint32_t depth = wire_for(builder, op->operands[i])->free_depth;
+        if (depth == 0 || depth == MAX_FREE_DEPTH)
+            return 0;
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return deepest + 1;
+}
+
+// Where the first op that equals this one is kept; NULL for an op that must run each time it is written.
+static void **find_earlier(Builder *builder, const Op *op, bool is_free) {
+    if (op_has_effect(op) || op_family(op) == FAMILY_OPAQUE || op_family(op) == FAMILY_COLLECTIVE)
+        return NULL;
+    Signature *key = &builder->key;
+    signature_start(key, builder->graph, op);
+    signature_add(key, (uint64_t)(is_free ? NO_ID : builder->scope) << 32 | builder->zone->id);
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        signature_add(key, builder->wire_of[op->operands[i]]);
+    return signature_slot(key, builder->scratch, &builder->earlier);
+}
+
+static void add_computation(Builder *builder, OpId id, const Op *op) {
+    uint32_t depth = free_depth(builder, op);
+    void **earlier = find_earlier(builder, op, depth > 0);
+    if (earlier && *earlier) {
+        WireId first = builder->wire_of[((const Op *)*earlier)->first_result];
+        for (uint32_t i = 0; i < op->result_count; i++)
+            builder->wire_of[op->first_result + i] = first + i;
+        return;
+    }
+    bool is_pinned = false;
+    NodeId node = add_node(builder, NODE_OP, id, 0, op->operand_count);
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        connect(builder, node, i, op->operands[i]);
+    for (uint32_t i = 0; i < op->result_count; i++) {
+        add_wire(builder, op->first_result + i)->free_depth = depth;
+        is_pinned |= builder->pinned && builder->pinned[op->first_result + i];
+    }
+    if (earlier && !is_pinned)
+        *earlier = (void *)op;
+    if (!depth)
+        schedule(builder, node, 1);
+}
+
+static void add_test(Builder *builder, OpId id, ValueId value) {
+    NodeId node = add_node(builder, NODE_TEST, id, 0, 1);
+    connect(builder, node, 0, value);
+    schedule(builder, node, 1);
+}
+
+static void add_call(Builder *builder, const Op *op) {
+    const Region *body = graph_region(builder->graph, op->regions[0]);
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        builder->wire_of[body->first_argument + i] = builder->wire_of[op->operands[i]];
+    add_region(builder, op->regions[0]);
+    const Op *end = graph_terminator(builder->graph, op->regions[0]);
+    for (uint32_t i = 0; i < op->result_count; i++)
+        builder->wire_of[op->first_result + i] = builder->wire_of[end->operands[i]];
+}
+
+// What a loop hands on unchanged is read from outside it, so that its reshards can be made there.
+static void add_carry(Builder *builder, OpId id, const Op *op, uint32_t slot) {
+    const Graph *graph = builder->graph;
+    ValueId held[] = {graph_region(graph, op->regions[0])->first_argument + slot,
+                      graph_region(graph, op->regions[1])->first_argument + slot, op->first_result + slot};
+    if (graph_terminator(graph, op->regions[1])->operands[slot] == held[1]) {
+        for (size_t i = 0; i < COUNT_OF(held); i++)
+            builder->wire_of[held[i]] = builder->wire_of[op->operands[slot]];
+        return;
+    }
+    connect(builder, add_node(builder, NODE_CARRY, id, slot, 2), 0, op->operands[slot]);
+    add_wire(builder, held[0])->scope = builder->flow->scope_of[op->regions[0]];
+    add_wire(builder, held[1])->scope = builder->flow->scope_of[op->regions[1]];
+    add_wire(builder, held[2]);
+}
+
+// Connects the results of a region to the nodes that take them.
+static void connect_results(Builder *builder, RegionId region, NodeRun run, uint32_t input) {
+    const Op *end = graph_terminator(builder->graph, region);
+    for (NodeId node = run.first; node < run.first + run.count; node++)
+        connect(builder, node, input, end->operands[builder->flow->nodes.items[node].slot]);
+}
+
+static OpId terminator_id(const Graph *graph, RegionId region) {
+    return (OpId)(graph_terminator(graph, region) - graph->ops.items);
+}
+
+static void add_loop(Builder *builder, OpId id, const Op *op) {
+    int64_t trips = cost_trip_count(builder->model, builder->graph, op);
+    double times = trips < 0 ? ASSUMED_TRIPS : (double)int_max(trips, 1);
+    ScopeId outer = builder->scope, condition = add_scope(builder, op->regions[0], true, times),
+            body = add_scope(builder, op->regions[1], true, times);
+    NodeId first = builder->flow->nodes.count;
+    for (uint32_t slot = 0; slot < op->result_count; slot++)
+        if (liveness_carries(&builder->live, builder->graph, op, slot))
+            add_carry(builder, id, op, slot);
+    NodeRun carries = close_run(builder, id, first);
+    schedule(builder, carries.first, carries.count);
+
+    builder->scope = condition;
+    add_region(builder, op->regions[0]);
+    OpId test = terminator_id(builder->graph, op->regions[0]);
+    add_test(builder, test, graph_op(builder->graph, test)->operands[0]);
+    close_run(builder, test, builder->flow->nodes.count - 1);
+
+    builder->scope = body;
+    add_region(builder, op->regions[1]);
+    connect_results(builder, op->regions[1], carries, 1);
+    builder->scope = outer;
+    schedule(builder, carries.first, carries.count);
+}
+
+// Adds a node for each result that is used.
+static NodeRun add_results(Builder *builder, NodeRole role, OpId id, uint32_t input_count) {
+    const Op *op = graph_op(builder->graph, id);
+    NodeId first = builder->flow->nodes.count;
+    for (uint32_t slot = 0; slot < op->result_count; slot++) {
+        if (!builder->live.values[op->first_result + slot] && op->opcode != OP_OPTIMIZATION_BARRIER)
+            continue;
+        add_node(builder, role, id, slot, input_count);
+        add_wire(builder, op->first_result + slot);
+    }
+    return (NodeRun){first, builder->flow->nodes.count - first};
+}
+
+static void add_branches(Builder *builder, OpId id, const Op *op) {
+    add_test(builder, id, op->operands[0]);
+    NodeRun joins = add_results(builder, NODE_JOIN, id, op->region_count);
+    close_run(builder, id, joins.first - 1);
+    ScopeId outer = builder->scope;
+    for (uint32_t i = 0; i < op->region_count; i++) {
+        builder->scope = add_scope(builder, op->regions[i], false, 1);
+        add_region(builder, op->regions[i]);
+        connect_results(builder, op->regions[i], joins, i);
+        builder->scope = outer;
+    }
+    schedule(builder, joins.first, joins.count);
+}
+
+static void add_barrier(Builder *builder, OpId id, const Op *op) {
+    NodeRun joins = builder->flow->runs[id] = add_results(builder, NODE_JOIN, id, 1);
+    for (uint32_t i = 0; i < joins.count; i++)
+        connect(builder, joins.first + i, 0, op->operands[i]);
+    schedule(builder, joins.first, joins.count);
+}
+
+static const Zone *zone_inside(const Builder *builder, const Op *op) {
+    const Attr *names = attrs_find(op->attrs, KEY_MANUAL_AXES), *in = attrs_find(op->attrs, KEY_IN_SHARDINGS);
+    const Sharding *any = op->result_count ? graph_value(builder->graph, op->first_result)->sharding : NULL;
+    if (in && in->item_count)
+        any = *(const Sharding *const *)in->items;
+    const Mesh *mesh = any && any->mesh->axis_count ? any->mesh : builder->zone->mesh;
+    AxisList taken = {.count = 0};
+    axes_append_all(&taken, builder->zone->replicated);
+    for (uint32_t i = 0; names && i < names->item_count; i++) {
+        int axis = mesh_find_axis(mesh, ((const Str *)names->items)[i]);
+        if (axis >= 0 && mesh->axes[axis].size > 1 && axes_can_coexist(axes_of(&taken), axis_whole(mesh, axis)))
+            axes_append(&taken, axis_whole(mesh, axis));
+    }
+    axes_sort(&taken);
+    return taken.count ? sharding_intern(builder->cx, (Sharding){.mesh = mesh, .replicated = axes_of(&taken)})
+                       : builder->zone;
+}
+
+static void add_manual(Builder *builder, OpId id, const Op *op) {
+    const Zone *outer = builder->zone, *inner = zone_inside(builder, op);
+    const Region *body = graph_region(builder->graph, op->regions[0]);
+    NodeId first = builder->flow->nodes.count;
+    for (uint32_t slot = 0; slot < op->operand_count; slot++) {
+        if (!builder->live.values[body->first_argument + slot])
+            continue;
+        connect(builder, add_node(builder, NODE_ENTER, id, slot, 1), 0, op->operands[slot]);
+        add_wire(builder, body->first_argument + slot)->zone = inner;
+    }
+    schedule(builder, first, builder->flow->nodes.count - first);
+    NodeRun leaves = add_results(builder, NODE_LEAVE, id, 1);
+    close_run(builder, id, first);
+    builder->zone = inner;
+    add_region(builder, op->regions[0]);
+    builder->zone = outer;
+    connect_results(builder, op->regions[0], leaves, 0);
+    for (uint32_t i = 0; i < leaves.count; i++)
+        builder->flow->nodes.items[leaves.first + i].zone = inner;
+    schedule(builder, leaves.first, leaves.count);
+}
+
+static void add_plain(Builder *builder, OpId id, const Op *op) {
+    NodeId first = builder->flow->nodes.count;
+    bool is_marker = op_family(op) == FAMILY_MARKER;
+    if (is_marker)
+        add_pin(builder, id, op->operands[0], op->first_result);
+    else
+        add_computation(builder, id, op);
+    for (ValueId value = op->first_result; value < op->first_result + op->result_count; value++)
+        if (!is_marker && builder->pinned && builder->pinned[value])
+            add_pin(builder, id, value, value);
+    close_run(builder, id, first);
+}
+
+static void add_op(Builder *builder, OpId id, const Op *op) {
+    switch (op->opcode) {
+    case OP_NAMED_COMPUTATION:
+        add_call(builder, op);
+        break;
+    case OP_WHILE:
+        add_loop(builder, id, op);
+        break;
+    case OP_CASE:
+    case OP_IF:
+        add_branches(builder, id, op);
+        break;
+    case OP_OPTIMIZATION_BARRIER:
+        add_barrier(builder, id, op);
+        break;
+    case OP_MANUAL_COMPUTATION:
+        add_manual(builder, id, op);
+        break;
+    case OP_PROPAGATION_BARRIER:
+        builder->wire_of[op->first_result] = builder->wire_of[op->operands[0]];
+        break;
+    default:
+        add_plain(builder, id, op);
+    }
+}
+
+static void add_region(Builder *builder, RegionId region) {
+    FOR_EACH (id, graph_region(builder->graph, region)->ops) {
+        context_tick(builder->cx);
+        if (builder->live.ops[*id])
+            add_op(builder, *id, graph_op(builder->graph, *id));
+    }
+}
+
+static void add_function(Builder *builder, const Function *function) {
+    builder->scope = NO_ID;
+    builder->scope = add_scope(builder, function->body, false, 1);
+    const Region *body = graph_region(builder->graph, function->body);
+    OpId end = terminator_id(builder->graph, function->body);
+    NodeId first = builder->flow->nodes.count;
+    for (uint32_t slot = 0; slot < body->argument_count; slot++) {
+        add_node(builder, NODE_INPUT, NO_ID, slot, 0);
+        add_wire(builder, body->first_argument + slot);
+    }
+    for (uint32_t slot = 0; slot < function->result_count; slot++)
+        add_node(builder, NODE_OUTPUT, end, slot, 1);
+    close_run(builder, end, first);
+    schedule(builder, first, body->argument_count);
+    add_region(builder, function->body);
+    NodeRun outputs = {first + body->argument_count, function->result_count};
+    connect_results(builder, function->body, outputs, 0);
+    schedule(builder, outputs.first, outputs.count);
+}
+
+static void list_readers(Flow *flow, Arena *arena) {
+    FOR_EACH (use, flow->uses)
+        flow->wires.items[use->wire].readers += !flow->wires.items[use->wire].free_depth;
+    uint32_t total = 0;
+    FOR_EACH (wire, flow->wires) {
+        wire->first_reader = total;
+        total += wire->readers;
+        wire->readers = 0;
+    }
+    flow->readers = NEW_ARRAY(arena, uint32_t, total);
+    for (uint32_t id = 0; id < flow->uses.count; id++) {
+        Wire *wire = &flow->wires.items[flow->uses.items[id].wire];
+        if (!wire->free_depth)
+            flow->readers[wire->first_reader + wire->readers++] = id;
+    }
+}
+
+// Replicated values are put on one mesh, so that they compare equal.
+static const Mesh *main_mesh(Context *cx, const Graph *graph) {
+    int64_t devices = 1;
+    FOR_EACH (mesh, graph->meshes) {
+        if ((*mesh)->axis_count)
+            return *mesh;
+        devices = int_max(devices, mesh_device_at(*mesh, 0) + 1);
+    }
+    return mesh_intern(cx, STR("devices"), &(MeshAxis){STR("device"), devices}, 1, (Ints){0}, NOWHERE);
+}
+
+Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, const bool *pinned) {
+    Arena *scratch = arena_open(cx);
+    Flow *flow = NEW(cx->lasting, Flow);
+    flow->graph = graph;
+    flow->everywhere = sharding_replicated(cx, main_mesh(cx, graph), 0);
+    flow->device_count = flow->everywhere->mesh->device_count;
+    flow->runs = NEW_ARRAY(cx->lasting, NodeRun, graph->ops.count);
+    flow->scope_of = NEW_ARRAY(cx->lasting, ScopeId, graph->regions.count);
+    Builder builder = {.cx = cx,
+                       .scratch = scratch,
+                       .graph = graph,
+                       .model = model,
+                       .pinned = pinned,
+                       .flow = flow,
+                       .live = liveness_find(scratch, graph),
+                       .wire_of = NEW_ARRAY(scratch, WireId, graph->values.count),
+                       .key = {.arena = scratch},
+                       .zone = flow->everywhere};
+    flow->needed = COPY_ARRAY(cx->lasting, builder.live.ops, graph->ops.count);
+    FOR_EACH (function, graph->functions)
+        if (function->body != NO_ID)
+            add_function(&builder, function);
+    list_readers(flow, cx->lasting);
+    arena_close(scratch);
+    return flow;
+}

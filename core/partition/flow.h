@@ -1,0 +1,99 @@
+// The imported graph as the partitioner sees it: nodes that each choose layouts, joined by wires.
+// Calls are inlined, unused ops are left out, and ops that repeat an earlier one are merged with it.
+#ifndef SHARDD_PARTITION_FLOW_H
+#define SHARDD_PARTITION_FLOW_H
+
+#include "core/partition/layout.h"
+
+typedef uint32_t NodeId, WireId, ScopeId;
+
+// One region of the per-device program.
+typedef struct {
+    ScopeId parent; // NO_ID for a function's body
+    bool is_loop;
+    double runs; // how often it runs
+} Scope;
+
+typedef enum {
+    NODE_OP,     // runs `op`
+    NODE_INPUT,  // () -> argument number `slot` of a function
+    NODE_OUTPUT, // result number `slot` of a function -> ()
+    NODE_TEST,   // what a loop or a branch decides by -> (); every device needs it
+    NODE_PIN,    // the user's constraint
+    NODE_CARRY,  // (first value, next value) -> (condition's argument, body's argument, result) at `slot` of a loop
+    NODE_JOIN,   // each branch's result, or a barrier's operand -> result number `slot`
+    NODE_ENTER,  // operand number `slot` of a manual computation -> its body's argument
+    NODE_LEAVE,  // the body's result -> result number `slot`
+} NodeRole;
+
+typedef struct Kind Kind;
+
+typedef struct {
+    NodeRole role;
+    OpId op; // a terminator for NODE_OUTPUT, and NO_ID for NODE_INPUT
+    uint32_t slot;
+    ScopeId scope;
+    uint32_t first_use, input_count;
+    WireId first_wire;
+    uint32_t output_count;
+    const Zone *zone; // of its inputs
+    Kind *kind;       // of a NODE_OP, once the partitioner has looked
+} Node;
+
+// A wire is free if every device can make any shard of it: a constant, an iota, or a cheap function of those.
+// Its node takes no part in the search, and is run anew for each layout that is asked of it.
+typedef struct {
+    ValueId value;
+    NodeId node;
+    ScopeId scope;
+    const Zone *zone;
+    uint32_t free_depth;            // the longest chain of ops that makes it, or 0 if it is not free
+    uint32_t first_reader, readers; // in Flow.readers
+} Wire;
+
+typedef struct {
+    WireId wire;
+    NodeId node;
+    ScopeId scope;
+} Use;
+
+// The nodes of one op are consecutive. A branch has its NODE_TEST first, and a manual computation its NODE_ENTERs.
+typedef struct {
+    NodeId first;
+    uint32_t count;
+} NodeRun;
+
+typedef struct {
+    const Graph *graph;
+    const Zone *everywhere; // the zone outside manual computations
+    int64_t device_count;
+    VEC(Scope) scopes;
+    VEC(Node) nodes;
+    VEC(Wire) wires;
+    VEC(Use) uses;
+    VEC(NodeId) order;  // all but the free nodes, producers first; a NODE_CARRY stands before its loop and after it
+    uint32_t *readers;  // the uses of each wire that is not free, in order
+    NodeRun *runs;      // by OpId; a function's terminator has its NODE_INPUTs and then its NODE_OUTPUTs
+    const bool *needed; // by OpId
+    ScopeId *scope_of;  // by RegionId
+} Flow;
+
+// In lasting memory. `pinned` may be NULL; else it marks the values whose sharding binds like a constraint's.
+Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, const bool *pinned);
+
+static inline const Use *flow_use(const Flow *flow, const Node *node, uint32_t input) {
+    return &flow->uses.items[node->first_use + input];
+}
+
+// Tensors are numbered inputs first.
+static inline const Wire *flow_wire(const Flow *flow, const Node *node, uint32_t tensor) {
+    bool is_input = tensor < node->input_count;
+    return &flow->wires
+                .items[is_input ? flow_use(flow, node, tensor)->wire : node->first_wire + tensor - node->input_count];
+}
+
+static inline uint32_t node_tensor_count(const Node *node) {
+    return node->input_count + node->output_count;
+}
+
+#endif

@@ -1,0 +1,98 @@
+// Sorts ops into kinds, and finds the lowerings that apply to each.
+#include "core/partition/strategy.h"
+
+static const Lowering *const TABLES[] = {BASIC_LOWERINGS, MOVEMENT_LOWERINGS, WINDOW_LOWERINGS, INDEXING_LOWERINGS,
+                                         ORDER_LOWERINGS};
+
+// For an op that no table lists: shards along pass-through factors are independent.
+static const Lowering UNCHANGED = {.rule = rule_passing_through, .emit = site_emit_unchanged};
+
+static void add_way(Catalog *catalog, Kind *kind, const Lowering *lowering) {
+    const Graph *graph = catalog->flow->graph;
+    const Rule *rule = rules_built_in(catalog->rules, graph, kind->op);
+    if (lowering->rule)
+        rule = lowering->rule(catalog->cx, graph, kind->op, rule);
+    if (rule)
+        VEC_PUSH(catalog->cx->lasting, kind->ways,
+                 (Way){lowering, rule, lowering->combiner ? lowering->combiner(graph, kind->op) : OP_UNKNOWN});
+}
+
+static void find_ways(Catalog *catalog, Kind *kind) {
+    bool listed = false;
+    for (size_t i = 0; i < COUNT_OF(TABLES); i++)
+        for (const Lowering *lowering = TABLES[i]; lowering->emit; lowering++)
+            if (lowering->opcode == kind->op->opcode) {
+                listed = true;
+                add_way(catalog, kind, lowering);
+            }
+    if (!listed)
+        add_way(catalog, kind, &UNCHANGED);
+}
+
+static const Sharding *stated_sharding(const Graph *graph, const Op *op) {
+    const Attr *resultless = attrs_find(op->attrs, KEY_RESULTLESS_SHARDING);
+    if (resultless && resultless->item_count)
+        return *(const Sharding *const *)resultless->items;
+    return op->result_count ? graph_value(graph, op->first_result)->sharding : NULL;
+}
+
+// A side effect outside a manual computation happens once, unless the module puts it on every device.
+static const Mesh *device_of_effect(Catalog *catalog, const Op *op, const Zone *zone) {
+    const Flow *flow = catalog->flow;
+    if (!op_has_effect(op) || zone->replicated.count || flow->device_count == 1)
+        return NULL;
+    const Sharding *stated = stated_sharding(flow->graph, op);
+    for (uint32_t i = 0; i < op->result_count; i++) {
+        TypeKind kind = graph_type(flow->graph, op->first_result + i)->kind;
+        if (kind != TYPE_TENSOR && kind != TYPE_TOKEN)
+            return NULL;
+    }
+    if (stated && mesh_is_maximal(stated->mesh))
+        return stated->mesh;
+    if (rules_for(catalog->rules, flow->graph, op) || (stated && op->opcode == OP_CUSTOM_CALL))
+        return NULL;
+    return mesh_intern(catalog->cx, STR("first_device"), NULL, 0, INTS(0), NOWHERE);
+}
+
+// Lowerings may look at constant operands: padding values, initial values, places.
+static void add_constants(Signature *key, const Flow *flow, const Node *node, const Op *op) {
+    bool scales = op->opcode == OP_MULTIPLY || op->opcode == OP_DIVIDE;
+    if (op_family(op) == FAMILY_ELEMENTWISE && !scales)
+        return;
+    for (uint32_t i = 0; i < op->operand_count; i++) {
+        double number = 0;
+        bool may_be_constant = !scales || flow_wire(flow, node, i)->free_depth;
+        if (!may_be_constant || !site_constant(flow->graph, op->operands[i], &number))
+            continue;
+        uint64_t bits;
+        memcpy(&bits, &number, sizeof bits);
+        signature_add(key, i);
+        signature_add(key, bits);
+    }
+}
+
+Kind *catalog_kind(Catalog *catalog, const Node *node) {
+    const Flow *flow = catalog->flow;
+    const Op *op = graph_op(flow->graph, node->op);
+    Kind kind = {.op = op, .zone = node->zone, .tensor_count = node_tensor_count(node)};
+    kind.only_on = device_of_effect(catalog, op, kind.zone);
+    Signature *key = &catalog->key;
+    signature_start(key, flow->graph, op);
+    signature_add(key, (uint64_t)kind.zone->id << 32 | (kind.only_on ? kind.only_on->id : NO_ID));
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        signature_add(key, (uintptr_t)graph_type(flow->graph, op->operands[i]));
+    add_constants(key, flow, node, op);
+    bool rule_reads_operands = op->opcode == OP_GATHER || op->opcode == OP_SCATTER;
+    if (rule_reads_operands) {
+        find_ways(catalog, &kind);
+        FOR_EACH (way, kind.ways)
+            signature_add_rule(key, way->rule);
+    }
+    void **slot = signature_slot(key, catalog->cx->lasting, &catalog->kinds);
+    if (*slot)
+        return *slot;
+    if (!rule_reads_operands && !kind.only_on)
+        find_ways(catalog, &kind);
+    kind_find_linear_operands(&kind, flow->graph);
+    return *slot = COPY_ARRAY(catalog->cx->lasting, &kind, 1);
+}

@@ -1,0 +1,95 @@
+#include "core/partition/layout.h"
+
+#include <math.h>
+
+// A move that sends nothing still copies, so staying put wins a tie.
+static const double LOCAL_MOVE_SHARE = 1e-4;
+
+static bool uses_axes(const Sharding *sharding) {
+    return sharding_tile_count(sharding) > 1 || sharding->unreduced.count;
+}
+
+Layout *layout_intern(Layouts *layouts, const Type *type, const Sharding *sharding, Opcode combiner) {
+    Context *cx = layouts->cx;
+    combiner = sharding->unreduced.count ? combiner : OP_ADD;
+    uint32_t key[] = {type->id, sharding->id, combiner};
+    void **slot = table_slot(cx->lasting, &layouts->interned, key, sizeof key);
+    if (*slot)
+        return *slot;
+    while (layouts->counts.count <= type->id)
+        VEC_PUSH(cx->lasting, layouts->counts, 0);
+    const Type *local = sharding_local_type(cx, sharding, type);
+    Layout layout = {type, local, sharding, combiner, layouts->counts.items[type->id]++, (double)type_bytes(local),
+                     NULL};
+    return *slot = COPY_ARRAY(cx->lasting, &layout, 1);
+}
+
+static Axes free_axes(Arena *arena, Axes axes, const Zone *zone) {
+    AxisList kept;
+    kept.count = 0;
+    FOR_EACH (ref, axes)
+        if (ref->size > 1 && axes_can_coexist(zone->replicated, *ref))
+            axes_append(&kept, *ref);
+    return axes_copy(arena, axes_of(&kept));
+}
+
+static const Sharding *sharding_in_zone(Context *cx, const Type *type, const Sharding *sharding, const Zone *zone) {
+    bool holds_data = type->kind == TYPE_TENSOR && type->element_count > 0;
+    DimSharding dims[MAX_RANK];
+    bool on_one_device = holds_data && sharding && mesh_is_maximal(sharding->mesh) && zone->replicated.count == 0;
+    if (on_one_device)
+        return sharding_replicated(cx, sharding->mesh, type->rank);
+    Sharding draft = {.rank = type->rank, .dims = dims, .replicated = zone->replicated};
+    for (uint32_t d = 0; d < type->rank; d++)
+        dims[d] = (DimSharding){.axes = free_axes(cx->arena, sharding_axes(sharding, d), zone)};
+    if (holds_data && sharding)
+        draft.unreduced = free_axes(cx->arena, sharding->unreduced, zone);
+    draft.mesh = sharding && uses_axes(&draft) ? sharding->mesh : zone->mesh;
+    return sharding_intern(cx, draft);
+}
+
+Layout *layout_stated(Layouts *layouts, const Type *type, const Sharding *sharding, const Zone *zone) {
+    uint32_t key[] = {type->id, sharding ? sharding->id : NO_ID, zone->id};
+    void **slot = table_slot(layouts->cx->lasting, &layouts->stated, key, sizeof key);
+    if (!*slot)
+        *slot = layout_intern(layouts, type, sharding_in_zone(layouts->cx, type, sharding, zone), OP_ADD);
+    return *slot;
+}
+
+Layout *layout_with_unreduced(Layouts *layouts, const Layout *layout, Axes unreduced) {
+    const Sharding *sharding = sharding_with_unreduced(layouts->cx, layout->sharding, unreduced);
+    return layout_intern(layouts, layout->type, sharding, OP_ADD);
+}
+
+// The terms of a maximum cannot become terms of a sum, so they are joined on the way.
+static const Sharding *stopover(Context *cx, const Layout *from, const Layout *to) {
+    bool changes_combiner = from->combiner != to->combiner && layout_is_pending(from) && layout_is_pending(to);
+    return changes_combiner ? sharding_with_unreduced(cx, to->sharding, (Axes){0}) : to->sharding;
+}
+
+double layout_find_seconds(Layouts *layouts, Layout *from, const Layout *to) {
+    double seconds = 0;
+    if (from->type->element_count > 0 && from->type->kind == TYPE_TENSOR)
+        seconds = reshard_seconds(layouts->resharder, from->type, from->sharding, stopover(layouts->cx, from, to));
+    seconds = fmin(seconds, UNAVAILABLE_SECONDS) + LOCAL_MOVE_SHARE * layouts->byte_seconds * (to->bytes + 1);
+    if (to->index >= LAYOUT_ROW)
+        return (float)seconds;
+    if (!from->row) {
+        from->row = arena_alloc_raw(layouts->cx->lasting, LAYOUT_ROW, sizeof *from->row);
+        for (uint32_t i = 0; i < LAYOUT_ROW; i++)
+            from->row[i] = -1;
+    }
+    return from->row[to->index] = (float)seconds;
+}
+
+ValueId layout_emit_move(Layouts *layouts, Spmd *spmd, ValueId value, const Layout *from, const Layout *to) {
+    if (from == to || from->type->kind != TYPE_TENSOR)
+        return value;
+    if (from->type->element_count == 0)
+        return spmd_fill(spmd, to->local, 0);
+    const Sharding *middle = stopover(layouts->cx, from, to);
+    value = reshard_emit(layouts->resharder, spmd, value, from->type, from->sharding, middle, from->combiner);
+    if (middle == to->sharding)
+        return value;
+    return reshard_emit(layouts->resharder, spmd, value, from->type, middle, to->sharding, to->combiner);
+}

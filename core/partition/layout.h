@@ -1,0 +1,60 @@
+// How a value lies on the devices while the program runs: a sharding, and what joins its terms if it is unreduced.
+#ifndef SHARDD_PARTITION_LAYOUT_H
+#define SHARDD_PARTITION_LAYOUT_H
+
+#include "core/reshard/reshard.h"
+
+// The devices that a part of the graph may spread over: a sharding of rank 0 whose `replicated` axes are those that
+// enclosing manual computations have taken.
+typedef Sharding Zone;
+
+// The first layouts of each type keep the costs between them in rows, since the search reads little else.
+enum { LAYOUT_ROW = 64 };
+
+// Interned, in lasting memory.
+typedef struct Layout {
+    const Type *type, *local;
+    const Sharding *sharding; // closed, with no axes of size one; its `replicated` are its zone's
+    Opcode combiner;
+    uint32_t index; // among the layouts of its type
+    double bytes;   // of one shard
+    float *row;     // by index: the seconds to get there, or a negative number if not yet known
+} Layout;
+
+typedef struct {
+    Context *cx;
+    Resharder *resharder;
+    double byte_seconds; // about what it takes to send a byte; the scale of the costs that only break ties
+    Table interned, stated;
+    VEC(uint32_t) counts; // by type
+} Layouts;
+
+// What the search sees for a reshard that the back end cannot do. It is finite so that costs can be subtracted.
+#define UNAVAILABLE_SECONDS 1e12
+
+// For a sharding that is already as a Layout keeps it.
+Layout *layout_intern(Layouts *layouts, const Type *type, const Sharding *sharding, Opcode combiner);
+// For a sharding from propagation, or NULL. Axes that the zone has taken are left out.
+Layout *layout_stated(Layouts *layouts, const Type *type, const Sharding *sharding, const Zone *zone);
+Layout *layout_with_unreduced(Layouts *layouts, const Layout *layout, Axes unreduced);
+
+double layout_find_seconds(Layouts *layouts, Layout *from, const Layout *to);
+ValueId layout_emit_move(Layouts *layouts, Spmd *spmd, ValueId value, const Layout *from, const Layout *to);
+
+static inline double layout_seconds(Layouts *layouts, Layout *from, const Layout *to) {
+    if (from == to)
+        return 0;
+    if (from->row && to->index < LAYOUT_ROW && from->row[to->index] >= 0)
+        return from->row[to->index];
+    return layout_find_seconds(layouts, from, to);
+}
+
+static inline bool layout_is_pending(const Layout *layout) {
+    return layout->sharding->unreduced.count > 0;
+}
+
+static inline bool layout_is_maximal(const Layout *layout) {
+    return mesh_is_maximal(layout->sharding->mesh);
+}
+
+#endif

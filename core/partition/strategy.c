@@ -1,0 +1,210 @@
+#include "core/partition/strategy.h"
+
+// Stands in a table for a choice that was refused.
+static const Strategy REFUSED;
+
+const Strategy *strategy_plain(Catalog *catalog, Layout *const *layouts, uint32_t count) {
+    Arena *arena = catalog->cx->lasting;
+    void **slot = table_slot(arena, &catalog->plain, layouts, count * sizeof(Layout *));
+    if (!*slot)
+        *slot = COPY_ARRAY(arena, &(Strategy){.layouts = arena_copy(arena, layouts, count, sizeof(Layout *))}, 1);
+    return *slot;
+}
+
+bool strategy_emit(Catalog *catalog, const Strategy *strategy, Spmd *spmd, const Op *op, const ValueId *operands,
+                   ValueId *results) {
+    Site site = {.spmd = spmd,
+                 .resharder = catalog->layouts.resharder,
+                 .graph = catalog->flow->graph,
+                 .op = op,
+                 .rule = strategy->way ? strategy->way->rule : NULL,
+                 .mesh = strategy->mesh,
+                 .factor_axes = strategy->factor_axes,
+                 .shardings = strategy->shardings,
+                 .pending = strategy->pending,
+                 .operands = operands,
+                 .results = results};
+    if (strategy->way)
+        return strategy->way->lowering->emit(&site);
+    ValueId first = site_copy_op(&site, operands, op->attrs, NULL);
+    for (uint32_t i = 0; i < op->result_count; i++)
+        results[i] = first + i;
+    return true;
+}
+
+typedef struct {
+    Catalog *catalog;
+    const Kind *kind;
+    Strategy *strategy;
+    bool accepted;
+} Trial;
+
+static void run_trial(Context *cx, void *state) {
+    Trial *trial = state;
+    Catalog *catalog = trial->catalog;
+    const Op *op = trial->kind->op;
+    Spmd *spmd = spmd_new(cx, catalog->memo, catalog->flow->device_count);
+    spmd->forbidden = catalog->forbidden;
+    spmd->region = graph_add_region(spmd->graph, NULL, op->operand_count);
+    ValueId *values = NEW_ARRAY(cx->arena, ValueId, trial->kind->tensor_count);
+    for (uint32_t i = 0; i < op->operand_count; i++) {
+        values[i] = graph_region(spmd->graph, spmd->region)->first_argument + i;
+        spmd->graph->values.items[values[i]].type = trial->strategy->layouts[i]->local;
+    }
+    trial->accepted = strategy_emit(catalog, trial->strategy, spmd, op, values, values + op->operand_count);
+    if (trial->accepted)
+        trial->strategy->seconds = spmd_seconds(spmd, catalog->model, 0);
+    FOR_EACH (note, spmd->program->notes)
+        trial->strategy->sends |= note->collective != NULL;
+    for (uint32_t i = 0; op_family(op) == FAMILY_COLLECTIVE && i < op->operand_count; i++)
+        trial->strategy->seconds += trial->strategy->layouts[i]->bytes * catalog->layouts.byte_seconds;
+}
+
+// Learns the cost by emitting the op into a program that is then thrown away.
+static bool try_out(Catalog *catalog, const Kind *kind, Strategy *strategy) {
+    Context *cx = catalog->cx;
+    Arena *kept = cx->arena;
+    cx->arena = catalog->scratch;
+    Trial trial = {catalog, kind, strategy, false};
+    bool ran = context_run(cx, run_trial, &trial);
+    cx->arena = kept;
+    if (!ran && strcmp(cx->fault.code, "collective_unavailable") != 0)
+        fail_again(cx);
+    arena_clear(catalog->scratch);
+    return ran && trial.accepted;
+}
+
+static const Sharding *tensor_sharding(Context *cx, const Kind *kind, const Strategy *strategy, uint32_t tensor,
+                                       uint32_t rank) {
+    DimSharding dims[MAX_RANK];
+    AxisRef refs[MAX_AXIS_REFS];
+    uint32_t used = 0;
+    for (uint32_t d = 0; d < rank; d++) {
+        AxisList axes;
+        axes.count = 0;
+        if (strategy->way && d < strategy->way->rule->tensors[tensor].rank)
+            FOR_EACH (factor, strategy->way->rule->tensors[tensor].dims[d])
+                axes_append_all(&axes, strategy->factor_axes[*factor]);
+        memcpy(refs + used, axes.items, axes.count * sizeof *refs);
+        dims[d] = (DimSharding){.axes = {refs + used, axes.count}};
+        used += axes.count;
+    }
+    Axes unreduced = tensor < kind->op->operand_count ? (Axes){0} : strategy->pending;
+    return sharding_intern(cx, (Sharding){strategy->mesh, rank, 0, dims, kind->zone->replicated, unreduced});
+}
+
+// Completes a draft that has its way, mesh and axes.
+static const Strategy *finish(Catalog *catalog, const Kind *kind, Strategy draft) {
+    Context *cx = catalog->cx;
+    const Sharding **shardings = arena_alloc(cx->lasting, kind->tensor_count, sizeof(Sharding *));
+    Layout **layouts = arena_alloc(cx->lasting, kind->tensor_count, sizeof(Layout *));
+    for (uint32_t t = 0; t < kind->tensor_count; t++) {
+        const Type *type = graph_type(catalog->flow->graph, op_tensor(kind->op, t));
+        const Sharding *sharding = shardings[t] = tensor_sharding(cx, kind, &draft, t, type->rank);
+        if (kind->only_on && t >= kind->op->operand_count)
+            sharding = sharding_replicated(cx, kind->only_on, type->rank);
+        layouts[t] = layout_stated(&catalog->layouts, type, sharding, kind->zone);
+        if (layout_is_pending(layouts[t]))
+            layouts[t] = layout_intern(&catalog->layouts, type, layouts[t]->sharding, draft.way->combiner);
+    }
+    draft.shardings = shardings;
+    draft.layouts = layouts;
+    return try_out(catalog, kind, &draft) ? COPY_ARRAY(cx->lasting, &draft, 1) : &REFUSED;
+}
+
+const Strategy *strategy_whole(Catalog *catalog, Kind *kind) {
+    if (!kind->whole)
+        kind->whole = finish(catalog, kind, (Strategy){.mesh = kind->zone->mesh});
+    return kind->whole;
+}
+
+static void add_axes_to_key(Signature *key, Axes axes) {
+    signature_add(key, axes.count);
+    FOR_EACH (ref, axes)
+        signature_add(key, (uint64_t)ref->axis << 56 | (uint64_t)ref->pre_size << 28 | ref->size);
+}
+
+const Strategy *strategy_split(Catalog *catalog, Kind *kind, const Way *way, const Mesh *mesh,
+                               const Axes *factor_axes) {
+    Arena *arena = catalog->cx->lasting;
+    Signature *key = &catalog->key;
+    key->words.count = 0;
+    signature_add(key, (uintptr_t)way);
+    signature_add(key, mesh->id);
+    uint32_t factor_count = way->rule->factor_count;
+    for (uint32_t f = 0; f < factor_count; f++)
+        add_axes_to_key(key, factor_axes[f]);
+    if (key->words.count == 2 + factor_count)
+        return strategy_whole(catalog, kind);
+    void **slot = signature_slot(key, arena, &kind->strategies);
+    if (!*slot) {
+        Axes *kept = NEW_ARRAY(arena, Axes, factor_count);
+        AxisList pending = {.count = 0};
+        for (uint32_t f = 0; f < factor_count; f++) {
+            kept[f] = axes_copy(arena, factor_axes[f]);
+            if (way->rule->factors[f].kind == FACTOR_REDUCTION && way->combiner != OP_UNKNOWN)
+                axes_append_all(&pending, kept[f]);
+        }
+        axes_sort(&pending);
+        Strategy draft = {
+            .way = way, .mesh = mesh, .factor_axes = kept, .pending = axes_copy(arena, axes_of(&pending))};
+        *slot = (void *)finish(catalog, kind, draft);
+    }
+    return *slot == &REFUSED ? NULL : *slot;
+}
+
+static Axes joined(AxisList *room, Axes a, Axes b) {
+    room->count = 0;
+    axes_append_all(room, a);
+    axes_append_all(room, b);
+    axes_sort(room);
+    return axes_of(room);
+}
+
+static bool leaves_free(const Kind *kind, const Strategy *strategy, Axes axes) {
+    for (uint32_t t = 0; t < kind->tensor_count; t++)
+        FOR_EACH (ref, axes)
+            if (!sharding_leaves_free(strategy->shardings[t], *ref))
+                return false;
+    return strategy->pending.count == 0 || strategy->way->combiner == OP_ADD;
+}
+
+// The lowering does not learn of the sum: to it, the axes are off limits.
+static const Strategy *make_carrying(Catalog *catalog, const Kind *kind, Strategy draft, OperandSet carriers,
+                                     Axes axes) {
+    Context *cx = catalog->cx;
+    const Sharding **shardings = arena_alloc(cx->lasting, kind->tensor_count, sizeof(Sharding *));
+    Layout **layouts = arena_alloc(cx->lasting, kind->tensor_count, sizeof(Layout *));
+    for (uint32_t t = 0; t < kind->tensor_count; t++) {
+        AxisList room;
+        Sharding seen = *draft.shardings[t];
+        seen.mesh = draft.mesh;
+        Sharding held = seen;
+        seen.replicated = joined(&room, seen.replicated, axes);
+        shardings[t] = sharding_intern(cx, seen);
+        if (t >= kind->op->operand_count || operands_have(carriers, t))
+            held.unreduced = joined(&room, held.unreduced, axes);
+        layouts[t] = layout_stated(&catalog->layouts, draft.layouts[t]->type, sharding_intern(cx, held), kind->zone);
+    }
+    draft.shardings = shardings;
+    draft.layouts = layouts;
+    return COPY_ARRAY(cx->lasting, &draft, 1);
+}
+
+const Strategy *strategy_carrying(Catalog *catalog, Kind *kind, const Strategy *strategy, OperandSet carriers,
+                                  const Mesh *mesh, Axes axes) {
+    if ((strategy->way && strategy->mesh != mesh) || !leaves_free(kind, strategy, axes))
+        return NULL;
+    Signature *key = &catalog->key;
+    key->words.count = 0;
+    signature_add(key, (uintptr_t)strategy);
+    signature_add(key, (uint64_t)carriers << 32 | mesh->id);
+    add_axes_to_key(key, axes);
+    void **slot = signature_slot(key, catalog->cx->lasting, &kind->strategies);
+    if (!*slot) {
+        Strategy draft = *strategy;
+        draft.mesh = mesh;
+        *slot = (void *)make_carrying(catalog, kind, draft, carriers, axes);
+    }
+    return *slot;
+}
