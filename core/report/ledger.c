@@ -152,10 +152,10 @@ Totals report_totals(Context *cx, CostModel *model, const Graph *graph, const Pr
 ReportSteps report_steps(Context *cx, CostModel *model, const Program *program) {
     Ledger ledger = {.cx = cx, .model = model, .program = program};
     ReportSteps found = {0};
-    for (OpId id = 0; id < program->graph->ops.count; id++) {
-        if (!op_is_collective(graph_op(program->graph, id)))
+    FOR_EACH (id, graph_region(program->graph, graph_entry(program->graph)->body)->ops) {
+        if (!op_is_collective(graph_op(program->graph, *id)))
             continue;
-        ReportStep step = ledger_price_collective(&ledger, id);
+        ReportStep step = ledger_price_collective(&ledger, *id);
         VEC_PUSH(cx->arena, found.steps, step);
         found.bytes_sent += step.bytes_sent;
         found.seconds += step.seconds;
