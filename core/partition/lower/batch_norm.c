@@ -44,7 +44,7 @@ static ValueId sum(const Batch *batch, ValueId value) {
     for (uint32_t dim = 0; dim < whole->rank; dim++)
         if (dim != batch->feature) {
             dims[count++] = dim;
-            value = spmd_mask_padding(spmd, value, dim, whole->shape[dim], site->mesh, site_axes(site, 0, dim), NO_ID);
+            value = site_fill_padding(site, value, 0, dim, NO_ID);
         }
     ValueId operands[] = {value, spmd_fill(spmd, type_scalar(spmd->cx, batch->precise), 0)};
     RegionId body = spmd_combiner_region(spmd, OP_ADD, batch->precise);

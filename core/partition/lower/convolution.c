@@ -110,10 +110,7 @@ typedef struct {
 } Local;
 
 static void zero_padding(Local *local, uint32_t tensor, uint32_t dim) {
-    Site *site = local->site;
-    local->operands[tensor] =
-        spmd_mask_padding(site->spmd, local->operands[tensor], dim, site_type(site, tensor)->shape[dim], site->mesh,
-                          site_axes(site, tensor, dim), NO_ID);
+    local->operands[tensor] = site_fill_padding(local->site, local->operands[tensor], tensor, dim, NO_ID);
 }
 
 // A reversed kernel's last element meets the window's first.

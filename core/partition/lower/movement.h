@@ -14,6 +14,12 @@ static inline Draft draft_for(Context *cx, const Graph *graph, const Op *op) {
     return draft;
 }
 
+// `value` is sharded like one of the site's tensors along `dim`. With a `fill` of NO_ID, zeros.
+static inline ValueId site_fill_padding(Site *site, ValueId value, uint32_t tensor, uint32_t dim, ValueId fill) {
+    return spmd_mask_padding(site->spmd, value, dim, site_type(site, tensor)->shape[dim], site->mesh,
+                             site_axes(site, tensor, dim), fill);
+}
+
 // If the first result has no elements, sets all results and returns true.
 bool site_emit_if_empty(Site *site);
 // The combiner of a lowering whose terms are always added.

@@ -1,7 +1,7 @@
-// Sorts, Fourier transforms and Cholesky factors need no entry: they run unchanged on shards of their batch dimensions.
+// Sorts and Cholesky factors need no entry: they run unchanged on shards of their batch dimensions.
 #include "core/partition/lower/order.h"
 
-const Rule *rule_to_amend(Context *cx, const Rule *rule, Factor **factors) {
+Rule *rule_to_amend(Context *cx, const Rule *rule, Factor **factors) {
     Rule *copy = COPY_ARRAY(cx->lasting, rule, 1);
     copy->factors = *factors = COPY_ARRAY(cx->lasting, rule->factors, rule->factor_count);
     return copy;
@@ -34,6 +34,7 @@ const Lowering ORDER_LOWERINGS[] = {
     {OP_CHLO_TOP_K, top_k_rule, .emit = top_k_emit},
     {OP_CUSTOM_CALL, top_k_rule, .emit = top_k_emit},
     {OP_RNG_BIT_GENERATOR, .emit = rng_bit_generator_emit},
+    {OP_FFT, fft_rule, .emit = fft_emit},
     {OP_TRIANGULAR_SOLVE, triangular_solve_rule, .emit = site_emit_unchanged},
     {OP_BATCH_NORM_TRAINING, batch_norm_rule, .emit = batch_norm_training_emit},
     {OP_BATCH_NORM_GRAD, batch_norm_rule, .emit = batch_norm_grad_emit},

@@ -7,6 +7,9 @@
 const Rule *top_k_rule(Context *cx, const Graph *graph, const Op *op, const Rule *built_in);
 bool top_k_emit(Site *site);
 
+const Rule *fft_rule(Context *cx, const Graph *graph, const Op *op, const Rule *built_in);
+bool fft_emit(Site *site);
+
 const Rule *batch_norm_rule(Context *cx, const Graph *graph, const Op *op, const Rule *built_in);
 bool batch_norm_training_emit(Site *site);
 bool batch_norm_grad_emit(Site *site);
@@ -15,6 +18,6 @@ const Rule *ragged_dot_rule(Context *cx, const Graph *graph, const Op *op, const
 bool ragged_dot_emit(Site *site);
 
 // A copy of `rule` in lasting memory, whose factors the caller may change through `factors`.
-const Rule *rule_to_amend(Context *cx, const Rule *rule, Factor **factors);
+Rule *rule_to_amend(Context *cx, const Rule *rule, Factor **factors);
 
 #endif

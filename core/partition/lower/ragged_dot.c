@@ -1,20 +1,43 @@
 // A ragged dot splits like a dot. Along the ragged dimension, each device counts only its own rows of each group.
+// Along the groups, as with experts on different devices, each runs only its own groups.
 #include "core/partition/lower/order.h"
 
-enum { LHS, RHS, GROUP_SIZES };
+enum { LHS, RHS, GROUP_SIZES, RESULT };
 
 static uint32_t ragged_dim(const Op *op) {
     return (uint32_t)attrs_int(op->attrs, KEY_LHS_RAGGED_DIMENSIONS, 0);
+}
+
+static bool contracts_ragged_dim(const Op *op) {
+    return ints_contain(attrs_ints(op->attrs, KEY_LHS_CONTRACTING_DIMENSIONS), ragged_dim(op));
+}
+
+// The sizes stay whole even so, since a group's rows begin after those of all earlier groups.
+static void let_groups_split(Context *cx, Rule *rule, bool contracted) {
+    Factor *factors = NEW_ARRAY(cx->lasting, Factor, rule->factor_count + 1);
+    memcpy(factors, rule->factors, rule->factor_count * sizeof *factors);
+    TensorFactors *tensors = COPY_ARRAY(cx->lasting, rule->tensors, RESULT + 1);
+    Factor *groups = &factors[tensors[GROUP_SIZES].dims[0].items[0]];
+    factors[rule->factor_count] = *groups;
+    groups->kind = contracted ? FACTOR_PASS_THROUGH : FACTOR_REDUCTION;
+    DimFactors whole = {COPY_ARRAY(cx->lasting, &rule->factor_count, 1), 1};
+    tensors[GROUP_SIZES].dims = COPY_ARRAY(cx->lasting, &whole, 1);
+    rule->factors = factors;
+    rule->factor_count++;
+    rule->tensors = tensors;
 }
 
 const Rule *ragged_dot_rule(Context *cx, const Graph *graph, const Op *op, const Rule *built_in) {
     if (graph_type(graph, op->operands[GROUP_SIZES])->element_count == 0)
         return NULL;
     Factor *factors = NULL;
-    const Rule *rule = rule_to_amend(cx, built_in, &factors);
-    bool contracted = ints_contain(attrs_ints(op->attrs, KEY_LHS_CONTRACTING_DIMENSIONS), ragged_dim(op));
-    factors[rule->tensors[LHS].dims[ragged_dim(op)].items[0]].kind =
-        contracted ? FACTOR_REDUCTION : FACTOR_PASS_THROUGH;
+    Rule *rule = rule_to_amend(cx, built_in, &factors);
+    bool contracted = contracts_ragged_dim(op);
+    uint32_t rows = rule->tensors[LHS].dims[ragged_dim(op)].items[0];
+    factors[rows].kind = contracted ? FACTOR_REDUCTION : FACTOR_PASS_THROUGH;
+    bool has_groups = contracted || attrs_ints(op->attrs, KEY_RHS_GROUP_DIMENSIONS).count;
+    if (has_groups && rule->tensors[GROUP_SIZES].rank == 1)
+        let_groups_split(cx, rule, contracted);
     return rule;
 }
 
@@ -50,11 +73,71 @@ static ValueId own_group_sizes(Line line) {
     return spmd_convert(spmd, overlap, site_type(site, GROUP_SIZES)->element);
 }
 
+// This device's groups: their sizes, and how many rows come before them and up to their end.
+typedef struct {
+    ValueId sizes, before, through;
+} OwnGroups;
+
+static OwnGroups own_groups(Site *site, Axes axes, ValueId sizes) {
+    Spmd *spmd = site->spmd;
+    int64_t count = site_type(site, GROUP_SIZES)->shape[0], step = ceil_div(count, axes_size(axes));
+    sizes = spmd_pad_dim(spmd, sizes, NO_ID, 0, 0, step * axes_size(axes) - count, 0);
+    ValueId first = spmd_shard_offset(spmd, site->mesh, axes, step, 0);
+    ValueId begins = spmd_pad_dim(spmd, running_sums(spmd, sizes), NO_ID, 0, 1, 0, 0);
+    begins = spmd_dynamic_slice_dim(spmd, begins, 0, first, step + 1);
+    return (OwnGroups){.sizes = spmd_dynamic_slice_dim(spmd, sizes, 0, first, step),
+                       .before = spmd_slice_dim(spmd, begins, 0, 0, 1, 1),
+                       .through = spmd_slice_dim(spmd, begins, 0, step, step + 1, 1)};
+}
+
+// The rows before this device's form one more group, whose result is dropped.
+static ValueId contract_own_groups(Site *site, ValueId *operands, OwnGroups own) {
+    Spmd *spmd = site->spmd;
+    const Type *type = site_local_type(site, RESULT);
+    type = type_with_dim(spmd->cx, type, 0, type->shape[0] + 1);
+    operands[GROUP_SIZES] = spmd_concatenate(spmd, (ValueId[]){own.before, own.sizes}, 2, 0);
+    return spmd_slice_dim(spmd, site_copy_op(site, operands, site->op->attrs, &type), 0, 1, type->shape[0], 1);
+}
+
+// The rows before this device's join its first group, and all rows but its own are then zeroed.
+static ValueId multiply_own_groups(Site *site, ValueId *operands, OwnGroups own) {
+    Spmd *spmd = site->spmd;
+    int64_t others = spmd_type(spmd, own.sizes)->shape[0] - 1;
+    operands[GROUP_SIZES] =
+        spmd_binary(spmd, OP_ADD, own.sizes, spmd_pad_dim(spmd, own.before, NO_ID, 0, 0, others, 0));
+    ValueId result = site_copy_op(site, operands, site->op->attrs, NULL);
+    uint32_t rows = site->rule->tensors[LHS].dims[ragged_dim(site->op)].items[0], dim = 0;
+    while (site->rule->tensors[RESULT].dims[dim].items[0] != rows)
+        dim++;
+    const Type *type = spmd_type(spmd, result);
+    ValueId row = spmd_iota(spmd, type_with_element(spmd->cx, type, spmd_type(spmd, own.sizes)->element), dim);
+    ValueId is_own = spmd_binary(spmd, OP_AND, spmd_compare(spmd, "GE", row, spmd_reshape(spmd, own.before, (Ints){0})),
+                                 spmd_compare(spmd, "LT", row, spmd_reshape(spmd, own.through, (Ints){0})));
+    return spmd_select(spmd, is_own, result, spmd_fill(spmd, type_scalar(spmd->cx, type->element), 0));
+}
+
+static void zero_contracted_padding(Site *site, ValueId *operands, uint32_t side, AttrKey key) {
+    FOR_EACH (dim, attrs_ints(site->op->attrs, key))
+        operands[side] = site_fill_padding(site, operands[side], side, (uint32_t)*dim, NO_ID);
+}
+
 bool ragged_dot_emit(Site *site) {
-    Line line = line_of(site, LHS, ragged_dim(site->op));
-    if (line.shards == 1)
-        return site_emit_unchanged(site);
-    Site local = *site;
-    local.operands = (ValueId[]){site->operands[LHS], site->operands[RHS], own_group_sizes(line)};
-    return site_emit_unchanged(&local);
+    ValueId operands[] = {site->operands[LHS], site->operands[RHS], site->operands[GROUP_SIZES]};
+    zero_contracted_padding(site, operands, LHS, KEY_LHS_CONTRACTING_DIMENSIONS);
+    zero_contracted_padding(site, operands, RHS, KEY_RHS_CONTRACTING_DIMENSIONS);
+    Line rows = line_of(site, LHS, ragged_dim(site->op));
+    if (rows.shards > 1)
+        operands[GROUP_SIZES] = own_group_sizes(rows);
+    bool contracted = contracts_ragged_dim(site->op);
+    Axes groups = contracted
+                      ? site_axes(site, RESULT, 0)
+                      : site_axes(site, RHS, (uint32_t)attrs_int(site->op->attrs, KEY_RHS_GROUP_DIMENSIONS, MAX_RANK));
+    if (axes_size(groups) == 1) {
+        site->results[0] = site_copy_op(site, operands, site->op->attrs, NULL);
+        return true;
+    }
+    OwnGroups own = own_groups(
+        site, groups, spmd_convert(site->spmd, operands[GROUP_SIZES], element_named(site->spmd->cx, STR("i32"))));
+    site->results[0] = (contracted ? contract_own_groups : multiply_own_groups)(site, operands, own);
+    return site_type(site, LHS)->shape[rows.dim] <= INT32_MAX;
 }

@@ -88,8 +88,7 @@ static ValueId scan_locally(const Scan *scan) {
     const Type *type = site_type(site, 0);
     ValueId value = site->operands[0];
     if (!scan->forward)
-        value = spmd_mask_padding(site->spmd, value, line.dim, type->shape[line.dim], site->mesh, line.axes,
-                                  scan->identity);
+        value = site_fill_padding(site, value, 0, line.dim, scan->identity);
     int64_t reach = line_extent(line, value) - 1;
     const Attrs *attrs = attrs_with_item(cx, site->op->attrs, KEY_WINDOW_DIMENSIONS, type->rank, line.dim, reach + 1);
     attrs = attrs_with_padding(cx, attrs, type->rank, line.dim, scan->forward ? reach : 0, scan->forward ? 0 : reach);

@@ -135,8 +135,7 @@ static ValueId least_value(Spmd *spmd, const Element *element) {
 }
 
 static ValueId mask(Line line, ValueId value, ValueId fill) {
-    return spmd_mask_padding(line.site->spmd, value, line.dim, site_type(line.site, 0)->shape[line.dim],
-                             line.site->mesh, line.axes, fill);
+    return site_fill_padding(line.site, value, 0, line.dim, fill);
 }
 
 static void find_approximate_candidates(Line line, ValueId candidates[2], int64_t k) {
