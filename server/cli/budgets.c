@@ -26,7 +26,7 @@ static double byte_budget(size_t bytes) {
 }
 
 static bool has_no_fallback(const json_t *reply) {
-    if (!json_object_get(report_totals(reply), "bytes_sent"))
+    if (!json_object_get(reply_totals(reply), "bytes_sent"))
         return complain("cannot check --no-fallback: the reply has no costs");
     const json_t *warnings = json_object_get(reply, "warnings");
     size_t count = 0;
@@ -39,7 +39,7 @@ static bool has_no_fallback(const json_t *reply) {
 }
 
 bool budgets_hold(const JobOptions *job, const json_t *reply) {
-    const json_t *totals = report_totals(reply);
+    const json_t *totals = reply_totals(reply);
     bool all_hold = holds(totals, "bytes_sent", "--max-bytes-sent", byte_budget(job->max_bytes_sent));
     all_hold &= holds(totals, "peak_memory_bytes", "--max-peak-memory", byte_budget(job->max_peak_memory));
     all_hold &= holds(totals, totals == reply ? "seconds" : "step_seconds", "--max-seconds", job->max_seconds);

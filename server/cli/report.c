@@ -146,7 +146,7 @@ static const struct {
     {"time", "seconds", UNIT_SECONDS},
 };
 
-const json_t *report_totals(const json_t *reply) {
+const json_t *reply_totals(const json_t *reply) {
     const json_t *cost = json_object_get(reply, "cost");
     return cost ? cost : reply;
 }
@@ -179,7 +179,7 @@ void report_print(const json_t *reply, size_t top) {
     print_meshes(json_object_get(reply, "meshes"));
     for (size_t index = 0; index < sizeof sections / sizeof *sections; index++)
         table_print(sections[index].title, sections[index].columns, json_object_get(reply, sections[index].key), top);
-    print_totals(report_totals(reply));
+    print_totals(reply_totals(reply));
 }
 
 void report_problem(const json_t *problem, const char *file) {

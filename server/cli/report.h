@@ -8,6 +8,6 @@ void report_print(const json_t *reply, size_t top);
 // Prints a problem document on standard error, in the form file:line:column that editors follow.
 void report_problem(const json_t *problem, const char *file);
 // The object that holds the reply's totals: `cost`, or for a reshard the reply itself.
-const json_t *report_totals(const json_t *reply);
+const json_t *reply_totals(const json_t *reply);
 
 #endif
