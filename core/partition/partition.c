@@ -1,6 +1,7 @@
 #include "core/partition/partition.h"
 
 #include "core/partition/emit.h"
+#include "core/partition/lower/roll.h"
 
 // Up to this many nodes, a thorough search takes some tens of milliseconds.
 enum { SMALL_GRAPH = 6000 };
@@ -21,7 +22,7 @@ static double byte_seconds(CostModel *model, const Mesh *mesh) {
 }
 
 Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, CostModel *model, PartitionerSetup setup) {
-    Flow *flow = flow_build(cx, graph, model, setup.pinned);
+    Flow *flow = flow_build(cx, graph_with_rolls(cx->lasting, graph), model, setup.pinned);
     Partitioner *partitioner = NEW(cx->lasting, Partitioner);
     partitioner->catalog = (Catalog){.cx = cx,
                                      .flow = flow,

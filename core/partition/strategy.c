@@ -1,5 +1,7 @@
 #include "core/partition/strategy.h"
 
+#include "core/partition/lower/roll.h"
+
 // Stands in a table for a choice that was refused.
 static const Strategy REFUSED;
 
@@ -26,6 +28,8 @@ bool strategy_emit(Catalog *catalog, const Strategy *strategy, Spmd *spmd, const
                  .results = results};
     if (strategy->way)
         return strategy->way->lowering->emit(&site);
+    if (op_is_roll(op))
+        return roll_emit(&site);
     ValueId first = site_copy_op(&site, operands, op->attrs, NULL);
     for (uint32_t i = 0; i < op->result_count; i++)
         results[i] = first + i;
