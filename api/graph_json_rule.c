@@ -1,7 +1,9 @@
-// A user's own op: a custom call whose rule, written like an einsum, gives both its factors and its results' shapes.
+// A user's own op: a custom call whose rule gives both its factors and its results' shapes.
 #include <ctype.h>
 
 #include "api/graph_json_builder.h"
+#include "core/ir/verify_sharding.h"
+#include "core/text/text.h"
 
 enum { LETTER_COUNT = 52, UNKNOWN_SIZE = -1 };
 
@@ -15,6 +17,7 @@ typedef struct {
     VEC(TensorFactors) tensors;
 } RuleReader;
 
+#define FACTOR_FIELDS "factor_sizes", "reduction", "need_replication", "permutation", "blocked_propagation"
 #define REJECT(reader, ...) FIELD_FAIL((reader)->field, "invalid_rule", __VA_ARGS__)
 
 static bool accept(RuleReader *reader, const char *token) {
@@ -158,18 +161,20 @@ static void read_kinds(RuleReader *reader) {
     }
 }
 
-// Shardy's verifier takes no factor of size 1 in a dimension with others.
-static void check_groups(const RuleReader *reader) {
-    FOR_EACH (tensor, reader->tensors)
-        for (uint32_t dim = 0; dim < tensor->rank; dim++)
-            FOR_EACH (id, tensor->dims[dim])
-                if (tensor->dims[dim].count > 1 && reader->factors[*id].size == 1)
-                    REJECT(reader, "\"%c\" has size 1; take it out of the parentheses", reader->letters[*id]);
+// Shardy's notation states the sizes and kinds itself.
+static const Rule *read_shardy_rule(RuleReader *reader) {
+    for (const char *const *name = NAMES(FACTOR_FIELDS); *name; name++)
+        if (field_given(field_get(reader->op->field, *name)))
+            FIELD_FAIL(field_get(reader->op->field, *name), "invalid_rule",
+                       "a rule in Shardy's notation states this itself; leave the field out");
+    return text_read_rule(reader->op->cx, str_from(reader->at), field_place(reader->field));
 }
 
 static const Rule *read_rule(JsonOp *op) {
     RuleReader reader = {.op = op, .field = field_get(op->field, "rule")};
     reader.at = field_string(reader.field).data;
+    if (strchr(reader.at, '['))
+        return read_shardy_rule(&reader);
     read_tensors(&reader);
     if (!accept(&reader, "->"))
         reject_syntax(&reader);
@@ -180,7 +185,6 @@ static const Rule *read_rule(JsonOp *op) {
         reject_syntax(&reader);
     reader.factors = NEW_ARRAY(op->cx->lasting, Factor, reader.factor_count);
     solve_sizes(&reader);
-    check_groups(&reader);
     read_kinds(&reader);
     Rule rule = {reader.factors,       reader.factor_count,
                  op->operands.count,   reader.tensors.count - op->operands.count,
@@ -213,15 +217,15 @@ static TypeList result_types(const JsonOp *op, const Rule *rule) {
 }
 
 void json_op_add_custom(JsonOp *op, Str target) {
-    json_op_read_attrs(op, (const AttrKey[]){KEY_HAS_SIDE_EFFECT, KEY_OTHER},
-                       NAMES("rule", "factor_sizes", "reduction", "need_replication", "permutation",
-                             "blocked_propagation", "dtypes",
-                             op->opcode == OP_CUSTOM_CALL ? "call_target_name" : NULL));
+    json_op_read_attrs(
+        op, (const AttrKey[]){KEY_HAS_SIDE_EFFECT, KEY_OTHER},
+        NAMES("rule", FACTOR_FIELDS, "dtypes", op->opcode == OP_CUSTOM_CALL ? "call_target_name" : NULL));
     json_op_default(op, attr_text(op->cx, KEY_CALL_TARGET_NAME, arena_str(op->cx->lasting, target)));
     TypeList results = {0};
+    const Rule *rule = NULL;
     if (field_given(field_get(op->field, "rule"))) {
         json_op_require_inputs(op, 1, UINT32_MAX);
-        const Rule *rule = read_rule(op);
+        rule = read_rule(op);
         json_op_default(op, attr_intern(op->cx, (Attr){.key = KEY_SHARDING_RULE, .items = rule, .item_count = 1}));
         results = result_types(op, rule);
     } else {
@@ -230,4 +234,7 @@ void json_op_add_custom(JsonOp *op, Str target) {
     Op call = {.opcode = OP_CUSTOM_CALL, .operands = op->operands.items, .operand_count = op->operands.count};
     call.attrs = op->attrs;
     json_op_add(op, call, op->stated, &results);
+    const Graph *graph = op->builder->graph;
+    if (rule)
+        verify_rule(graph, graph_op(graph, graph->ops.count - 1), rule, field_place(field_get(op->field, "rule")));
 }

@@ -1,4 +1,5 @@
 // Shardy's attributes: meshes, shardings and sharding rules.
+#include "core/ir/verify_sharding.h"
 #include "core/text/write.h"
 
 void declare_mesh(Writer *writer, const Mesh *mesh) {
@@ -119,16 +120,6 @@ void write_value_shardings(Writer *writer, ValueId first, uint32_t count) {
     PUT(writer->out, "]");
 }
 
-// Factors are i to z, and then z_1, z_2, ...
-static void write_factor(Buffer *out, uint32_t factor) {
-    uint32_t z = 'z' - 'i';
-    buffer_add_char(out, (char)('i' + int_min(factor, z)));
-    if (factor > z) {
-        PUT(out, "_");
-        buffer_add_int(out, factor - z);
-    }
-}
-
 static void write_tensor_factors(Buffer *out, const TensorFactors *tensors, uint32_t count) {
     PUT(out, "(");
     for (uint32_t t = 0; t < count; t++) {
@@ -136,7 +127,7 @@ static void write_tensor_factors(Buffer *out, const TensorFactors *tensors, uint
         for (uint32_t dim = 0; dim < tensors[t].rank; dim++) {
             buffer_add_text(out, dim ? ", " : "");
             FOR_EACH (factor, tensors[t].dims[dim])
-                write_factor(out, *factor);
+                factor_name_print(out, *factor);
         }
         PUT(out, "]");
     }
@@ -150,7 +141,7 @@ static void write_factor_set(Buffer *out, const Rule *rule, const char *opening,
         if (kind == FACTOR_PASS_THROUGH ? !rule->factors[i].blocked : rule->factors[i].kind != kind)
             continue;
         buffer_add_text(out, out->size == start ? opening : ", ");
-        write_factor(out, i);
+        factor_name_print(out, i);
     }
     if (out->size > start)
         PUT(out, "}");
@@ -163,7 +154,7 @@ void write_rule(Buffer *out, const Rule *rule) {
     write_tensor_factors(out, rule->tensors + rule->operand_count, rule->result_count);
     for (uint32_t i = 0; i < rule->factor_count; i++) {
         buffer_add_text(out, i ? ", " : " {");
-        write_factor(out, i);
+        factor_name_print(out, i);
         PUT(out, "=");
         buffer_add_int(out, rule->factors[i].size);
     }
