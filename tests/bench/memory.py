@@ -1,0 +1,88 @@
+"""Sets shardd's peak memory beside XLA's memory_analysis(), on XLA's CPU back end.
+
+For each module that JAX lowered, it gives the peak that shardd reports, what XLA needs to run shardd's per-device
+program, and what XLA needs when it partitions the module itself. Needs JAX 0.10.2.
+"""
+
+import argparse
+import gzip
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+MOST_DEVICES = 64
+os.environ.update(JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=str(MOST_DEVICES), TF_CPP_MIN_LOG_LEVEL="3")
+
+import jax  # noqa: E402
+import numpy as np  # noqa: E402
+from jax.extend.backend import get_backend, get_compile_options  # noqa: E402
+from jaxlib.xla_client import DeviceList  # noqa: E402
+
+# Small models stand for large ones when FLOPs are made dearer in proportion.
+SMALL_MODEL_HARDWARE = '{"flops_per_second": 3.2e12, "link_bytes_per_second": 1e11}'
+
+
+def partition(shardd: str, module: str, hardware: str) -> dict[str, Any]:
+    request = {"graph": {"stablehlo": module}, "hardware": json.loads(hardware), "include": ["program"]}
+    done = subprocess.run([shardd, "partition", "-", "--json"], input=json.dumps(request), text=True, capture_output=True)
+    if done.returncode:
+        raise SystemExit(done.stdout + done.stderr)
+    reply: dict[str, Any] = json.loads(done.stdout)
+    return reply
+
+
+def xla_bytes(module: str, count: int, *, is_partitioned: bool, schedule: str) -> int:
+    """Arguments, outputs and temporaries, less what is aliased."""
+    devices = jax.devices()[:count]
+    flags = {"xla_backend_optimization_level": 0, "xla_cpu_enable_concurrency_optimized_scheduler": schedule == "parallel"}
+    options = get_compile_options(1, count, np.array([devices]), env_options_overrides=flags)
+    build = options.executable_build_options
+    build.use_spmd_partitioning = build.use_shardy_partitioner = not is_partitioned
+    build.allow_spmd_sharding_propagation_to_output = [True]
+    build.allow_spmd_sharding_propagation_to_parameters = [True]
+    use = get_backend().compile_and_load(module, DeviceList(tuple(devices)), options).get_compiled_memory_stats()
+    return int(use.argument_size_in_bytes + use.output_size_in_bytes + use.temp_size_in_bytes - use.alias_size_in_bytes)
+
+
+def summarise(title: str, ratios: list[float], within: int, bound: str) -> None:
+    print(f"{title}: {min(ratios):.2f} to {max(ratios):.2f}, geometric mean {statistics.geometric_mean(ratios):.2f}; "
+          f"{within} of {len(ratios)} within {bound}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("modules", nargs="+", type=Path, metavar="MODULE", help="StableHLO text; may be gzipped")
+    parser.add_argument("--shardd", default="build/shardd")
+    parser.add_argument("--hardware", default=SMALL_MODEL_HARDWARE, metavar="JSON", help="the request's field")
+    parser.add_argument("--schedule", choices=("parallel", "memory"), default="parallel",
+                        help="what XLA orders ops for; parallel is its default on CPUs")
+    parser.add_argument("--most", type=float, default=1.1, help="fail if shardd's program needs more than this times XLA's")
+    options = parser.parse_args()
+    estimates, programs = [], []
+    print(f"{'module':24} {'reported':>10} {'ours':>10} {'XLA':>10}  reported/ours  ours/XLA")
+    for path in options.modules:
+        data = path.read_bytes()
+        module = (gzip.decompress(data) if path.suffix == ".gz" else data).decode("utf-8-sig")
+        reply = partition(options.shardd, module, options.hardware)
+        count = max(math.prod(axis["size"] for axis in mesh["axes"]) for mesh in reply["meshes"].values())
+        if count > MOST_DEVICES:
+            raise SystemExit(f"{path} is for {count} devices, and the limit is {MOST_DEVICES}")
+        reported = reply["cost"]["peak_memory_bytes"]
+        ours = xla_bytes(reply["program"], count, is_partitioned=True, schedule=options.schedule)
+        theirs = xla_bytes(module, count, is_partitioned=False, schedule=options.schedule)
+        estimates.append(reported / ours)
+        programs.append(ours / theirs)
+        name = path.name.removesuffix(".gz").removesuffix(".mlir")
+        print(f"{name:24} {reported:10} {ours:10} {theirs:10}  {estimates[-1]:13.2f}  {programs[-1]:8.2f}", flush=True)
+    summarise("reported/ours", estimates, sum(abs(ratio - 1) <= 0.25 for ratio in estimates), "25%")
+    summarise("ours/XLA", programs, sum(ratio <= options.most for ratio in programs), f"{options.most} times")
+    sys.exit(max(programs) > options.most)
+
+
+if __name__ == "__main__":
+    main()

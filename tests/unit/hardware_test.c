@@ -1,0 +1,318 @@
+// Expected times are worked out by hand from the profiles, or are published measurements.
+#include "tests/unit/harness.h"
+
+#include "api/hardware_json.h"
+#include "core/hardware/work.h"
+#include "core/text/text.h"
+
+#define MIB 1048576.0
+#define assert_near(actual, expected) ck_assert_double_eq_tol(actual, expected, 1e-9 * (expected) + 1e-30)
+
+typedef struct {
+    json_t *json;
+    CostOptions options;
+} Reading;
+
+static void read_options(Context *context, void *state) {
+    Reading *reading = state;
+    reading->options = cost_options_read((Field){context, reading->json, ""});
+}
+
+// Single quotes stand for double ones. Says whether the request was accepted.
+static bool try_options(const char *request, CostOptions *options) {
+    char *text = (char *)arena_str(cx->arena, str_from(request)).data;
+    for (char *quote = text; (quote = strchr(quote, '\''));)
+        *quote = '"';
+    Reading reading = {.json = json_loads(text, 0, NULL)};
+    ck_assert_msg(reading.json, "not JSON: %s", text);
+    bool accepted = context_run(cx, read_options, &reading);
+    json_decref(reading.json);
+    *options = reading.options;
+    return accepted;
+}
+
+static CostModel *model_for(const char *request, const Graph *graph) {
+    CostOptions options;
+    ck_assert_msg(try_options(request, &options), "%s", cx->fault.detail);
+    return cost_model_new(cx, &options, graph);
+}
+
+static const Mesh *grid(int64_t x, int64_t y, Ints ids) {
+    return mesh_intern(cx, STR("mesh"), (MeshAxis[]){{STR("x"), x}, {STR("y"), y}}, 2, ids, NOWHERE);
+}
+
+enum { X = 1, Y = 2 };
+
+static double seconds(CostModel *model, Collective kind, const Mesh *mesh, int axes, double bytes) {
+    AxisList list = {.count = 0};
+    for (uint32_t axis = 0; axis < 2; axis++)
+        if (axes >> axis & 1)
+            axes_append(&list, axis_whole(mesh, axis));
+    return cost_collective_seconds(model, kind, mesh, axes_of(&list), bytes);
+}
+
+#define AG COLLECTIVE_ALL_GATHER
+#define RS COLLECTIVE_REDUCE_SCATTER
+#define AR COLLECTIVE_ALL_REDUCE
+#define A2A COLLECTIVE_ALL_TO_ALL
+#define V5E "{'hardware': 'tpu-v5e'}"
+#define NODES                                                                                                          \
+    "{'hardware': {'flops_per_second': 1, 'link_bytes_per_second': 100, 'devices_per_node': 8, "                       \
+    "'network_bytes_per_second': 10}"
+
+static const struct {
+    const char *request;
+    int64_t x, y;
+    int axes;
+    Collective kind;
+    double bytes, seconds;
+} TIMES[] = {
+    {"{}", 2, 4, Y, AG, 1e11, 3},
+    {"{}", 2, 4, Y, RS, 1e11, 0.75},
+    {"{}", 2, 4, X | Y, AR, 1e11, 1.75},
+    {"{}", 2, 4, Y, A2A, 1e11, 0.75},
+    {"{}", 2, 4, Y, COLLECTIVE_PERMUTE, 1e11, 1},
+    {"{}", 2, 4, Y, COLLECTIVE_BROADCAST, 1e11, 1},
+    {"{}", 1, 4, X, AG, 1e11, 0},
+    // A line of 4; a ring of 16; two rings; a quarter of a ring; and four groups that share a ring.
+    {V5E, 4, 4, Y, AG, 4.5e10, 3 + 3e-6},
+    {V5E, 16, 16, X, AG, 4.5e10, 8 + 8e-6},
+    {V5E, 16, 16, X | Y, AR, 4.5e10, 2 * (0.25 + 16e-6)},
+    {V5E, 64, 4, Y, AG, 4.5e10, 3 + 3e-6},
+    {V5E, 64, 4, X, RS, 4.5e10, 1 / (2 + 0.5) + 16e-6},
+    {V5E, 16, 16, Y, A2A, 4.5e10, 2 + 8e-6},
+    {V5E, 8, 8, Y, A2A, 4.5e10, 2 + 7e-6},
+    // v4 wraps in a whole cube, and not in half of one.
+    {"{'hardware': 'tpu-v4'}", 16, 4, Y, AG, 4.5e10, 2 + 2e-6},
+    {"{'hardware': 'tpu-v4'}", 8, 4, Y, AG, 4.5e10, 3 + 3e-6},
+    {"{'hardware': {'base': 'tpu-v5e', 'torus': {'shape': [1, 16]}}}", 1, 16, Y, AG, 4.5e10, 8 + 8e-6},
+    // Slices, named or for want of a larger pod.
+    {"{'hardware': 'tpu-v5e', 'slice_axes': ['x']}", 2, 4, X, AR, 3.125e9, 1},
+    {"{'hardware': 'tpu-v5e', 'slice_axes': ['y']}", 2, 4, X, AG, 4.5e10, 1 + 1e-6},
+    {"{'hardware': 'tpu-v5e', 'slice_axes': ['x']}", 2, 2, X | Y, RS, 4.5e10, 0.5 + 1e-6 + 4.5e10 / 4 / 3.125e9},
+    {V5E, 2, 256, X, AG, 3.125e9, 1},
+    // In a node; one device in each; two in each, which share the ring's crossings; a group that straddles two.
+    {NODES "}", 4, 8, Y, AG, 100, 7},
+    {NODES "}", 4, 8, X, AG, 100, 30},
+    {NODES "}", 4, 4, X, AG, 100, 15},
+    {NODES "}", 4, 3, Y, COLLECTIVE_PERMUTE, 100, 10},
+    {NODES "}", 2, 8, X | Y, A2A, 100, 5},
+    {NODES ", 'slice_axes': ['x']}", 2, 2, X, AG, 100, 10},
+    {"{'hardware': {'flops_per_second': 1, 'link_bytes_per_second': 1, 'link_latency_seconds': 10}}", 1, 4, Y, AR, 4,
+     66},
+};
+
+START_TEST(times_a_collective) {
+    const Mesh *mesh = grid(TIMES[_i].x, TIMES[_i].y, (Ints){0});
+    CostModel *model = model_for(TIMES[_i].request, NULL);
+    for (int again = 0; again < 2; again++)
+        assert_near(seconds(model, TIMES[_i].kind, mesh, TIMES[_i].axes, TIMES[_i].bytes), TIMES[_i].seconds);
+}
+END_TEST
+
+START_TEST(follows_the_device_order) {
+    CostModel *model = model_for(NODES "}", NULL);
+    const Mesh *transposed = grid(8, 2, INTS(0, 8, 1, 9, 2, 10, 3, 11, 4, 12, 5, 13, 6, 14, 7, 15));
+    assert_near(seconds(model, AG, transposed, X, 100), 7);
+    assert_near(seconds(model, AG, transposed, Y, 100), 10);
+    assert_near(seconds(model, AG, grid(8, 2, (Ints){0}), Y, 100), 1);
+    assert_near(cost_groups_seconds(model, AG, 16, attr_matrix(cx, KEY_REPLICA_GROUPS, INTS(0, 1, 7, 8), 2), 100), 10);
+}
+END_TEST
+
+START_TEST(tells_sub_axes_apart) {
+    CostModel *model = model_for(NODES "}", NULL);
+    const Mesh *mesh = grid(1, 16, (Ints){0});
+    assert_near(cost_collective_seconds(model, AG, mesh, (Axes){&(AxisRef){1, 1, 2}, 1}, 100), 10);
+    assert_near(cost_collective_seconds(model, AG, mesh, (Axes){&(AxisRef){1, 2, 8}, 1}, 100), 7);
+}
+END_TEST
+
+// Rows of nccl-tests tables: NVIDIA's aiconfigurator for one node, and the ALCF's and xxrjun's logs for more.
+static const struct {
+    const char *profile;
+    int64_t gpus;
+    Collective kind;
+    double mebibytes, microseconds;
+} MEASURED[] = {
+    {"a100", 8, AR, 512, 4226},  {"a100", 8, AG, 4, 47.95},      {"h100", 8, AR, 1.0 / 2048, 15.59},
+    {"h100", 8, RS, 16, 70},     {"h100", 8, A2A, 128, 402},     {"h200", 8, AG, 512, 1395},
+    {"b200", 8, AR, 256, 715},   {"a100", 16, A2A, 1024, 25261}, {"a100", 16, AG, 1024, 5712},
+    {"h100", 80, AR, 512, 3327}, {"h100", 80, AG, 4096, 13541},
+};
+
+START_TEST(is_near_a_measurement) {
+    CostModel *model = model_for(arena_format(cx->arena, "{'hardware': '%s'}", MEASURED[_i].profile).data, NULL);
+    double operand = MEASURED[_i].mebibytes * MIB / (MEASURED[_i].kind == AG ? (double)MEASURED[_i].gpus : 1);
+    double time = seconds(model, MEASURED[_i].kind, grid(1, MEASURED[_i].gpus, (Ints){0}), Y, operand);
+    ck_assert_double_eq_tol(time * 1e6 / MEASURED[_i].microseconds, 1, 0.15);
+}
+END_TEST
+
+START_TEST(interpolates_a_measured_table) {
+    CostModel *model = model_for("{'measured': [{'collective': 'all_gather', 'gpus': 4, 'rows': ["
+                                 "{'bytes': 40000, 'seconds': 9}, {'bytes': 400, 'microseconds': 1e6}]}]}",
+                                 NULL);
+    const Mesh *mesh = grid(2, 4, (Ints){0});
+    assert_near(seconds(model, AG, mesh, Y, 1), 1);
+    assert_near(seconds(model, AG, mesh, Y, 1000), 3);
+    assert_near(seconds(model, AG, mesh, Y, 20000), 18);
+    assert_near(seconds(model, AG, mesh, X, 1e11), 1);
+    assert_near(seconds(model, RS, mesh, Y, 1e11), 0.75);
+}
+END_TEST
+
+static const char *written(const Hardware *hardware) {
+    Buffer out = {.arena = cx->arena};
+    hardware_write(&out, NULL, hardware);
+    return buffer_str(&out).data;
+}
+
+START_TEST(reads_back_each_profile) {
+    const Hardware *profile = hardware_profile((size_t)_i);
+    json_t *request = json_pack("{s:o}", "hardware", json_loads(written(profile), 0, NULL));
+    CostOptions sent = cost_options_read((Field){cx, request, ""}), named = {.hardware = *profile};
+    json_decref(request);
+    ck_assert_str_eq(written(&sent.hardware), written(profile));
+    ck_assert(profile->sources && profile->checked && sent.hardware.memory_bytes >= 16e9);
+    const Mesh *mesh = grid(32, 16, (Ints){0});
+    for (Collective kind = 0; kind < COLLECTIVE_COUNT; kind++)
+        for (int axes = X; axes <= (X | Y); axes++) {
+            double time = seconds(cost_model_new(cx, &named, NULL), kind, mesh, axes, MIB);
+            assert_near(seconds(cost_model_new(cx, &sent, NULL), kind, mesh, axes, MIB), time);
+            ck_assert_double_gt(seconds(cost_model_new(cx, &named, NULL), kind, mesh, axes, 2 * MIB), time);
+        }
+}
+END_TEST
+
+static const char *const REFUSED[][3] = {
+    {"{'hardware': 'h1000'}", "unknown_hardware", "/hardware"},
+    {"{'hardware': 3}", "invalid_field", "/hardware"},
+    {"{'hardware': {'flops_per_second': 1}}", "missing_field", "/hardware/link_bytes_per_second"},
+    {"{'hardware': {'base': 'h100', 'flops_per_second': 1e-300}}", "invalid_field", "/hardware/flops_per_second"},
+    {"{'hardware': {'base': 'h100', 'memory': 1}}", "unknown_field", "/hardware/memory"},
+    {"{'hardware': {'base': 'tpu-v4', 'torus': {'shape': [2, 2, 2, 2]}}}", "invalid_field", "/hardware/torus/shape"},
+    {"{'hardware': {'flops_per_second': 1, 'link_bytes_per_second': 1, 'devices_per_node': 8}}", "missing_field",
+     "/hardware/network_bytes_per_second"},
+    {"{'slice_axes': ['x']}", "no_network", "/slice_axes"},
+    {"{'measured': [{'collective': 'all_reduce', 'devices': 8, 'rows': []}]}", "invalid_field", "/measured/0/rows"},
+    {"{'measured': [{'collective': 'all_reduce', 'devices': 2, 'nodes': 3}]}", "invalid_field", "/measured/0/nodes"},
+    {"{'measured': [{'collective': 'alltoall', 'devices': 8, 'rows': [{'bytes': 1, 'seconds': 1}, "
+     "{'bytes': 1, 'seconds': 2}]}]}",
+     "invalid_field", "/measured/0/rows"},
+    {"{'kernels': {'f': {}}}", "invalid_field", "/kernels/f"},
+    {"{'trip_counts': {'%1': -1}}", "invalid_field", "/trip_counts/%1"},
+};
+
+START_TEST(refuses_bad_options) {
+    CostOptions options;
+    ck_assert(!try_options(REFUSED[_i][0], &options));
+    ck_assert_str_eq(cx->fault.code, REFUSED[_i][1]);
+    ck_assert_str_eq(cx->fault.place.pointer, REFUSED[_i][2]);
+}
+END_TEST
+
+static const Op *first_op(const Graph *graph, Opcode opcode) {
+    FOR_EACH (op, graph->ops)
+        if (op->opcode == opcode)
+            return op;
+    ck_abort_msg("the module has no %s", OP_INFO[opcode].name.data);
+    return NULL;
+}
+
+static double matmul_seconds(const char *request, const char *element, int rows) {
+    Str text = arena_format(cx->arena,
+                            "func.func @main(%%a: tensor<%dx8192x%s>, %%b: tensor<8192x8192x%s>) {\n"
+                            "  %%c = stablehlo.dot_general %%a, %%b, contracting_dims = [1] x [0] : "
+                            "(tensor<%dx8192x%s>, tensor<8192x8192x%s>) -> tensor<%dx8192x%s>\n  return\n}",
+                            rows, element, element, rows, element, element, rows, element);
+    const Graph *graph = text_read(cx, text, NULL);
+    return cost_op_seconds(model_for(request, graph), graph, first_op(graph, OP_DOT_GENERAL));
+}
+
+START_TEST(takes_the_roofline_at_each_rate) {
+    double flops = 2.0 * 8192 * 8192 * 8192;
+    assert_near(matmul_seconds("{'hardware': 'h100'}", "bf16", 8192), flops / 9.9e14);
+    assert_near(matmul_seconds("{'hardware': 'h100'}", "f32", 8192), flops / 4.95e14);
+    assert_near(matmul_seconds("{'hardware': 'h100'}", "f8E4M3FN", 8192), flops / 1.98e15);
+    assert_near(matmul_seconds(V5E, "i8", 8192), flops / 3.94e14);
+    assert_near(matmul_seconds(V5E, "bf16", 1), 2.0 * 8192 * 8194 / 8.1e11);
+    assert_near(matmul_seconds("{}", "f32", 1), flops / 8192 / 2e14);
+}
+END_TEST
+
+// The counter is %i and starts at %start; the limit is %limit outside the loop, and %n as part of its state.
+static const struct {
+    const char *start, *limit, *test, *next;
+    int64_t trips;
+} LOOPS[] = {
+    {"0", "10", "LT, %i, %limit", "add %i, %two", 5},
+    {"0", "9", "LT, %i, %n", "add %two, %i", 5},
+    {"0", "10", "LE, %i, %n", "add %i, %two", 6},
+    {"0", "10", "GT, %n, %i", "add %i, %two", 5},
+    {"10", "-1", "GT, %i, %n", "subtract %i, %two", 6},
+    {"10", "0", "GE, %i, %n", "subtract %i, %two", 6},
+    {"0", "10", "NE, %i, %n", "add %i, %two", 5},
+    {"0", "0x10", "LT, %i, %n", "add %i, %two", 8},
+    {"\"0xFEFFFFFF\"", "010", "LT, %i, %n", "add %i, %two", 6},
+    {"10", "3", "LT, %i, %n", "add %i, %two", 0},
+    {"0", "9", "NE, %i, %n", "add %i, %two", -1},
+    {"0", "10", "LT, %i, %n", "subtract %i, %two", -1},
+    {"0", "10", "LT, %i, %n", "subtract %two, %i", -1},
+    {"1", "10", "LT, %i, %n", "multiply %i, %two", -1},
+    {"0", "10", "LT, %i, %input", "add %i, %two", -1},
+    {"0", "10", "LT, %n, %i", "add %i, %input", -1},
+    {"0", "2147483647", "LT, %i, %n", "add %i, %two", -1},
+};
+
+static const Graph *loop_module(const char *start, const char *limit, const char *test, const char *next) {
+    Str text = arena_format(cx->arena,
+                            "func.func @main(%%input: tensor<i32>) {\n"
+                            "  %%start = stablehlo.constant dense<%s> : tensor<i32>\n"
+                            "  %%limit = stablehlo.constant dense<%s> : tensor<i32>\n"
+                            "  %%two = stablehlo.constant dense<2> : tensor<i32>\n"
+                            "  %%loop:2 = stablehlo.while(%%i = %%start, %%n = %%limit) : tensor<i32>, tensor<i32>\n"
+                            "  cond {\n"
+                            "    %%go = stablehlo.compare %s : (tensor<i32>, tensor<i32>) -> tensor<i1>\n"
+                            "    stablehlo.return %%go : tensor<i1>\n"
+                            "  } do {\n"
+                            "    %%next = stablehlo.%s : tensor<i32>\n"
+                            "    stablehlo.return %%next, %%n : tensor<i32>, tensor<i32>\n"
+                            "  }\n  return\n}",
+                            start, limit, test, next);
+    return text_read(cx, text, NULL);
+}
+
+static int64_t trips(const char *request, const Graph *graph) {
+    return cost_trip_count(model_for(request, graph), graph, first_op(graph, OP_WHILE));
+}
+
+START_TEST(counts_trips) {
+    const Graph *graph = loop_module(LOOPS[_i].start, LOOPS[_i].limit, LOOPS[_i].test, LOOPS[_i].next);
+    ck_assert_int_eq(trips("{}", graph), LOOPS[_i].trips);
+}
+END_TEST
+
+START_TEST(takes_unknown_trips_from_the_request) {
+    const Graph *open = loop_module("0", "1", "LT, %i, %input", "add %i, %two");
+    ck_assert_int_eq(trips("{'trip_counts': 7}", open), 7);
+    ck_assert_int_eq(trips("{'trip_counts': {'*': 7, '%loop': 8}}", open), 8);
+    ck_assert_int_eq(trips("{'trip_counts': {'5': 9, '%loop': 8}}", open), 9);
+    ck_assert_uint_eq(cx->warnings.count, 0);
+    ck_assert_int_eq(trips("{'trip_counts': {'%loop': 8}}", loop_module("0", "4", "LT, %i, %n", "add %i, %two")), 2);
+    ck_assert_str_eq(cx->warnings.items[0].code, "trip_count_ignored");
+}
+END_TEST
+
+SUITE(hardware) {
+    tcase_add_loop_test(tests, times_a_collective, 0, COUNT_OF(TIMES));
+    tcase_add_test(tests, follows_the_device_order);
+    tcase_add_test(tests, tells_sub_axes_apart);
+    tcase_add_loop_test(tests, is_near_a_measurement, 0, COUNT_OF(MEASURED));
+    tcase_add_test(tests, interpolates_a_measured_table);
+    tcase_add_loop_test(tests, reads_back_each_profile, 0, 8);
+    tcase_add_loop_test(tests, refuses_bad_options, 0, COUNT_OF(REFUSED));
+    tcase_add_test(tests, takes_the_roofline_at_each_rate);
+    tcase_add_loop_test(tests, counts_trips, 0, COUNT_OF(LOOPS));
+    tcase_add_test(tests, takes_unknown_trips_from_the_request);
+}
