@@ -20,7 +20,9 @@ demo: $(BUILD)/shardd
 	@examples/demo.sh $< examples/mlp.json
 
 # ONLY=word runs the tests whose names hold it. SHARDD=path tests another binary.
-RUN_E2E = $(PYTHON) -B -m unittest discover --start-directory tests/e2e $(if $(ONLY),-k '$(ONLY)')
+# Debian's own Python, which sees the packages that apt installs.
+E2E_PYTHON ?= /usr/bin/python3
+RUN_E2E = $(E2E_PYTHON) -B -m unittest discover --start-directory tests/e2e $(if $(ONLY),-k '$(ONLY)')
 SHARDD ?= $(BUILD)/shardd
 
 e2e: $(SHARDD)
