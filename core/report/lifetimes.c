@@ -139,7 +139,9 @@ static bool is_fused(const Analysis *analysis, const Op *op) {
     if (!computes_by_element(op))
         return false;
     const Lifetime *result = &analysis->found.values[op->first_result];
-    if (result->demand > (op->opcode == OP_TRANSPOSE ? DEMAND_MATRIX : DEMAND_ELEMENTS))
+    bool joins_product =
+        op->opcode == OP_TRANSPOSE || (op->opcode == OP_CONVERT && is_worth_repeating(analysis->graph, op));
+    if (result->demand > (joins_product ? DEMAND_MATRIX : DEMAND_ELEMENTS))
         return false;
     return result->reader != SEVERAL_READERS || is_worth_repeating(analysis->graph, op);
 }
@@ -147,7 +149,6 @@ static bool is_fused(const Analysis *analysis, const Op *op) {
 static Demand demand_of(const Analysis *analysis, const Op *op, uint32_t operand) {
     switch (op->opcode) {
     case OP_REDUCE:
-        return DEMAND_ELEMENTS;
     case OP_DYNAMIC_UPDATE_SLICE:
     case OP_SCATTER:
         return DEMAND_ELEMENTS; // the first operand is computed straight into the result
@@ -254,6 +255,22 @@ static void allocate_result(Analysis *analysis, const Op *op, uint32_t index, Mo
         analysis->freed[life->last] = bytes;
 }
 
+// Each output needs memory of its own, so one that is an input or another output is copied, unless it has a donor.
+static void mark_outputs(Analysis *analysis, const uint32_t *donated) {
+    const Function *entry = graph_entry(analysis->graph);
+    const Op *exit = graph_terminator(analysis->graph, entry->body);
+    bool *has_donor = NEW_ARRAY(analysis->arena, bool, exit->operand_count);
+    for (uint32_t i = 0; i < entry->argument_count; i++)
+        if (donated[i] != NO_ID)
+            has_donor[donated[i]] = true;
+    for (uint32_t i = 0; i < exit->operand_count; i++) {
+        Lifetime *life = root_of(analysis, exit->operands[i]);
+        if (!has_donor[i] && !life->on_host && (life->is_output || !graph_producer(analysis->graph, life->root)))
+            analysis->found.copied_bytes += buffer_bytes(graph_type(analysis->graph, exit->operands[i]));
+        life->is_output = true;
+    }
+}
+
 // The caller holds its inputs throughout. An output moves into its donated input once that has been read.
 static void hold_inputs(Analysis *analysis, const uint32_t *donated) {
     const Function *entry = graph_entry(analysis->graph);
@@ -293,9 +310,7 @@ Lifetimes lifetimes_find(Context *cx, Arena *arena, const Graph *graph) {
         if (op->opcode != OP_RESHAPE) // its readers have noted their reads on its root
             note_reads(&analysis, op, now);
     }
-    const Op *exit = graph_terminator(graph, entry->body);
-    for (uint32_t i = 0; i < exit->operand_count; i++)
-        root_of(&analysis, exit->operands[i])->is_output = true;
+    mark_outputs(&analysis, donated);
 
     analysis.freed = NEW_ARRAY(arena, double, found->moments.count);
     for (Moment now = 1; now < found->moments.count; now++) {
@@ -319,6 +334,7 @@ Peak lifetimes_peak(Arena *arena, const Lifetimes *lifetimes) {
         *(life->on_host ? &changes[life->first].host : &changes[life->first].device) += bytes;
         *(life->on_host ? &changes[life->last + 1].host : &changes[life->last + 1].device) -= bytes;
     }
+    changes[lifetimes->moments.count - 1].device += lifetimes->copied_bytes;
     Peak peak = {0, 0, 0};
     for (Moment now = 0; now < lifetimes->moments.count; now++) {
         held.device += changes[now].device;

@@ -9,7 +9,7 @@ typedef uint32_t Moment;
 
 typedef enum {
     DEMAND_ELEMENTS, // every reader could compute the elements as it goes
-    DEMAND_MATRIX,   // a reader needs it in memory, but in any order of dimensions
+    DEMAND_MATRIX,   // a reader needs it in memory, but can transpose and widen it
     DEMAND_BUFFER,
 } Demand;
 
@@ -28,9 +28,10 @@ typedef struct {
 
 typedef struct {
     const Graph *graph;
-    Lifetime *values;  // by ValueId; zeroed for what no region holds
-    bool *in_memory;   // by ValueId: false if it is fused away
-    VEC(OpId) moments; // the op that runs at each
+    Lifetime *values;    // by ValueId; zeroed for what no region holds
+    bool *in_memory;     // by ValueId: false if it is fused away
+    VEC(OpId) moments;   // the op that runs at each
+    double copied_bytes; // of outputs that are copied from another buffer at the end
 } Lifetimes;
 
 // Everything is allocated in `arena`.
