@@ -7,6 +7,8 @@
 
 enum {
     LONGEST_ESCAPE = 6,
+    CHUNK_SIZE = 16,
+    LEAST_GAP = LONGEST_ESCAPE + CHUNK_SIZE,
     MOST_FIRST_GAP = 2 << 20, // enough for the quotes and line ends of a very large model
 };
 
@@ -14,21 +16,33 @@ static bool is_plain(unsigned char c) {
     return c >= ' ' && c < 0x80 && c != '"' && c != '\\';
 }
 
-// How many bytes at the start can stand in a JSON string as they are. It tests eight at a time.
-static size_t plain_prefix(const char *text, size_t size) {
-    const uint64_t ones = 0x0101010101010101U;
+typedef signed char Chunk __attribute__((vector_size(CHUNK_SIZE)));
+
+// How many bytes at the start of a chunk can stand in a JSON string as they are. Those past ASCII are negative.
+static inline size_t plain_in_chunk(Chunk chunk) {
+    Chunk special = (chunk < ' ') | (chunk == '"') | (chunk == '\\');
+    uint64_t halves[2];
+    memcpy(halves, &special, sizeof halves);
+    if (!(halves[0] | halves[1]))
+        return CHUNK_SIZE;
+    return (size_t)(halves[0] ? __builtin_ctzll(le64toh(halves[0])) : 64 + __builtin_ctzll(le64toh(halves[1]))) / 8;
+}
+
+// How many bytes at the start of `text` are plain. If `copy` is not NULL they go there, with up to a chunk of rubbish
+// after them; it must be at least a chunk before `text`.
+static inline size_t take_plain(char *copy, const char *text, size_t size) {
     size_t at = 0;
-    for (uint64_t word; at + sizeof word <= size; at += sizeof word) {
-        memcpy(&word, text + at, sizeof word);
-        word = le64toh(word);
-        // A byte's top bit is set by a borrow, or was set already. A borrow misleads only about later bytes.
-        uint64_t borrows = (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-        uint64_t special = (word | borrows) & ones * 0x80;
-        if (special)
-            return at + (size_t)__builtin_ctzll(special) / 8;
+    for (Chunk chunk; at + CHUNK_SIZE <= size; at += CHUNK_SIZE) {
+        memcpy(&chunk, text + at, CHUNK_SIZE);
+        if (copy)
+            memcpy(copy + at, &chunk, CHUNK_SIZE);
+        size_t plain = plain_in_chunk(chunk);
+        if (plain < CHUNK_SIZE)
+            return at + plain;
     }
-    while (at < size && is_plain((unsigned char)text[at]))
-        at++;
+    for (; at < size && is_plain((unsigned char)text[at]); at++)
+        if (copy)
+            copy[at] = text[at];
     return at;
 }
 
@@ -67,11 +81,11 @@ static void escape_character(Buffer *out, size_t *to, size_t *from) {
 
 // The text still to be escaped is moved ahead, leaving a gap for escapes to fill. Each gap is larger than the last.
 void put_string_end(Buffer *out, size_t start) {
-    size_t from = start + plain_prefix(out->data + start, out->size - start), to = from;
-    size_t gap = (size_t)int_min((int64_t)(out->size - from) / 8, MOST_FIRST_GAP) + 4 * LONGEST_ESCAPE;
+    size_t from = start + take_plain(NULL, out->data + start, out->size - start), to = from;
+    size_t gap = (size_t)int_min((int64_t)(out->size - from) / 8, MOST_FIRST_GAP) + 2 * LEAST_GAP;
     while (from < out->size) {
         context_tick(out->arena->cx);
-        if (from - to < LONGEST_ESCAPE) {
+        if (from - to < LEAST_GAP) {
             buffer_reserve(out, gap);
             memmove(out->data + from + gap, out->data + from, out->size - from);
             from += gap;
@@ -79,8 +93,7 @@ void put_string_end(Buffer *out, size_t start) {
             gap *= 2;
         }
         escape_character(out, &to, &from);
-        size_t plain = plain_prefix(out->data + from, out->size - from);
-        memmove(out->data + to, out->data + from, plain);
+        size_t plain = take_plain(out->data + to, out->data + from, out->size - from);
         to += plain;
         from += plain;
     }

@@ -6,21 +6,21 @@
 #include "core/base/buffer.h"
 #include "core/base/ints.h"
 
-static inline void put_start(Buffer *out, const char *key) {
-    const char *last = out->size ? &out->data[out->size - 1] : "{";
-    if (*last != '{' && *last != '[' && *last != ':')
-        buffer_add_char(out, ',');
+// `json` is one or more finished items or members. Inlined, a key that is a literal costs a few stores.
+__attribute__((always_inline)) static inline void put_raw(Buffer *out, const char *key, Str json) {
+    size_t key_size = key ? strlen(key) : 0;
+    char *end = buffer_reserve(out, key_size + json.size + 4);
+    if (out->size && end[-1] != '{' && end[-1] != '[' && end[-1] != ':')
+        *end++ = ',';
     if (key) {
-        buffer_add_char(out, '"');
-        buffer_add_text(out, key);
-        buffer_add(out, STR("\":"));
+        *end++ = '"';
+        end = mempcpy(mempcpy(end, key, key_size), "\":", 2);
     }
+    out->size = (size_t)((char *)mempcpy(end, json.data, json.size) - out->data);
 }
 
-// `json` is one or more finished items or members.
-static inline void put_raw(Buffer *out, const char *key, Str json) {
-    put_start(out, key);
-    buffer_add(out, json);
+__attribute__((always_inline)) static inline void put_start(Buffer *out, const char *key) {
+    put_raw(out, key, STR(""));
 }
 
 static inline void put_object(Buffer *out, const char *key) {

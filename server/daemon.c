@@ -3,6 +3,7 @@
 #include "server/http/callbacks.h"
 #include "server/support/clock.h"
 #include "server/support/complain.h"
+#include "server/support/heap.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -171,6 +172,7 @@ static void release(Daemon *daemon) {
 }
 
 bool daemon_run(const Options *options) {
+    heap_keep_freed_pages();
     Daemon *daemon = calloc(1, sizeof *daemon);
     if (!daemon)
         return complain("out of memory");

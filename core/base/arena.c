@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "core/base/context.h"
+#include "core/base/huge_pages.h"
 
 struct ArenaBlock {
     ArenaBlock *previous, *next;
@@ -41,6 +42,8 @@ static ArenaBlock *resize_block(Arena *arena, ArenaBlock *old, size_t size) {
     ArenaBlock *block = realloc(old, sizeof *block + size);
     if (!block)
         fail_out_of_memory(cx);
+    if (size >= REMAPPED_BYTES)
+        advise_huge_pages(block);
     if (!old)
         *block = (ArenaBlock){.next = arena->blocks};
     block->size = size;

@@ -3,6 +3,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+uint32_t table_hash(const void *key, size_t key_size) {
+    return (uint32_t)XXH3_64bits(key, key_size);
+}
+
 static TableEntry *find(const Table *table, const void *key, size_t key_size, uint32_t hash) {
     uint32_t mask = table->capacity - 1;
     for (uint32_t i = hash & mask;; i = (i + 1) & mask) {
@@ -28,13 +32,13 @@ static void grow(Arena *arena, Table *table) {
 }
 
 void *table_get(const Table *table, const void *key, size_t key_size) {
-    return table->count ? find(table, key, key_size, (uint32_t)XXH3_64bits(key, key_size))->value : NULL;
+    return table->count ? find(table, key, key_size, table_hash(key, key_size))->value : NULL;
 }
 
 void **table_slot(Arena *arena, Table *table, const void *key, size_t key_size) {
     if (table->count >= table->capacity / 2)
         grow(arena, table);
-    uint32_t hash = (uint32_t)XXH3_64bits(key, key_size);
+    uint32_t hash = table_hash(key, key_size);
     TableEntry *entry = find(table, key, key_size, hash);
     if (!entry->key) {
         *entry = (TableEntry){arena_copy(arena, key, key_size, 1), NULL, hash, (uint32_t)key_size};

@@ -1,85 +1,123 @@
 #include "core/job/names.h"
 
 typedef struct {
-    Str text;
-    size_t shared_size;
+    const char *text;
+    uint32_t size, shared_size;
+    uint32_t hash;
+    uint32_t clone_count; // how many others have asked for it
 } Name;
+
+// Names that differ from each other. A Table would take several times as long for a large graph: this one never
+// grows, and copies nothing.
+typedef struct {
+    Name *items;
+    uint32_t *slots; // an index into the items plus one, or 0
+    size_t mask;
+} NameSet;
 
 struct Names {
     Context *cx;
     const Graph *graph;
-    Name *inputs, *outputs, *values;
+    NameSet inputs, outputs, values; // the last is by ValueId, and is made when first needed
     VEC(ValueId) inner;
-    Table taken; // to how many have asked for each name
     Buffer draft;
 };
 
-// Takes the name in `draft`, or else the first free one with a number after it.
-static Name claim(Names *names, Table *taken) {
-    Arena *arena = names->cx->lasting;
-    Buffer *draft = &names->draft;
-    size_t shared_size = draft->size;
-    void **slot = table_slot(arena, taken, draft->data, shared_size);
-    while (*slot) {
-        uint32_t *claims = table_get(taken, draft->data, shared_size);
-        draft->size = shared_size;
-        buffer_add_char(draft, '~');
-        buffer_add_int(draft, ++*claims);
-        slot = table_slot(arena, taken, draft->data, draft->size);
+static NameSet name_set_new(Context *cx, uint32_t count) {
+    size_t capacity = 4;
+    while (capacity < 2 * (size_t)count)
+        capacity *= 2;
+    return (NameSet){NEW_ARRAY(cx->lasting, Name, count), NEW_ARRAY(cx->lasting, uint32_t, capacity), capacity - 1};
+}
+
+// Gives item `index` the text, unless another has it. Returns the one that has it.
+static Name *offer(NameSet *set, uint32_t index, Str text) {
+    uint32_t hash = table_hash(text.data, text.size);
+    size_t place = hash & set->mask;
+    for (; set->slots[place]; place = (place + 1) & set->mask) {
+        Name *other = &set->items[set->slots[place] - 1];
+        if (other->hash == hash && str_equal((Str){other->text, other->size}, text))
+            return other;
     }
-    *slot = COPY_ARRAY(arena, (uint32_t[]){1}, 1);
-    Name name = {arena_str(arena, (Str){draft->data, draft->size}), shared_size};
-    draft->size = 0;
-    return name;
+    set->slots[place] = index + 1;
+    set->items[index] = (Name){text.data, (uint32_t)text.size, (uint32_t)text.size, hash, 0};
+    return &set->items[index];
 }
 
-// A port is called what its source says, or else `written`, or else by its place.
-static Name claim_port(Names *names, Table *taken, const Port *port, Str written, const char *side, uint32_t index) {
-    Str given = port->source && port->source->name.size ? port->source->name : written;
-    buffer_add(&names->draft, given.size ? given : str_from(side));
-    if (given.size == 0)
-        buffer_add_int(&names->draft, index);
-    return claim(names, taken);
-}
-
-Names *names_new(Context *cx, const Graph *graph) {
-    const Function *entry = graph_entry(graph);
-    Names *names = NEW(cx->lasting, Names);
-    *names = (Names){.cx = cx, .graph = graph, .draft = {.arena = cx->lasting}};
-    names->inputs = NEW_ARRAY(cx->lasting, Name, entry->argument_count);
-    names->outputs = NEW_ARRAY(cx->lasting, Name, entry->result_count);
-    ValueId first = graph_region(graph, entry->body)->first_argument;
-    for (uint32_t i = 0; i < entry->argument_count; i++)
-        names->inputs[i] =
-            claim_port(names, &names->taken, &entry->arguments[i], graph_value(graph, first + i)->name, "input", i);
-    Table outputs_taken = {0};
-    for (uint32_t i = 0; i < entry->result_count; i++)
-        names->outputs[i] = claim_port(names, &outputs_taken, &entry->results[i], STR(""), "output", i);
-    return names;
-}
-
-// An `index` of -1 is none.
-static void name_value(Names *names, ValueId value, Str function, Str own, int64_t index) {
+// Takes `wanted`, which must last, or else the first free name that has a number after it.
+static void claim(Names *names, NameSet *set, uint32_t index, Str wanted) {
+    Name *own = &set->items[index], *first = offer(set, index, wanted);
     Buffer *draft = &names->draft;
-    context_tick(names->cx);
+    for (const Name *holder = first; holder != own;) {
+        draft->size = 0;
+        buffer_add(draft, wanted);
+        buffer_add_char(draft, '~');
+        buffer_add_int(draft, ++first->clone_count + 1);
+        holder = offer(set, index, arena_str(names->cx->lasting, buffer_str(draft)));
+    }
+    own->shared_size = (uint32_t)wanted.size;
+}
+
+// function/own#index, without a function that is empty or an index of -1.
+static Str compose(Names *names, Str function, Str own, const char *mark, int64_t index) {
+    if (function.size == 0 && index < 0)
+        return own;
+    Buffer *draft = &names->draft;
+    draft->size = 0;
     if (function.size) {
         buffer_add(draft, function);
         buffer_add_char(draft, '/');
     }
     buffer_add(draft, own);
     if (index >= 0) {
-        buffer_add_char(draft, '#');
+        buffer_add_text(draft, mark);
         buffer_add_int(draft, index);
     }
-    names->values[value] = claim(names, &names->taken);
-    VEC_PUSH(names->cx->lasting, names->inner, value);
+    return arena_str(names->cx->lasting, buffer_str(draft));
+}
+
+// A port is called what its source says, or else `written`, or else by its place.
+static Str port_name(Names *names, const Port *port, Str written, Str side, uint32_t index) {
+    Str given = port->source && port->source->name.size ? port->source->name : written;
+    return given.size ? given : compose(names, STR(""), side, "", index);
+}
+
+static ValueId first_input(const Graph *graph) {
+    return graph_region(graph, graph_entry(graph)->body)->first_argument;
+}
+
+static void name_inputs(Names *names, NameSet *set, uint32_t first_index) {
+    const Function *entry = graph_entry(names->graph);
+    const Value *inputs = names->graph->values.items + first_input(names->graph);
+    for (uint32_t i = 0; i < entry->argument_count; i++)
+        claim(names, set, first_index + i, port_name(names, &entry->arguments[i], inputs[i].name, STR("input"), i));
+}
+
+Names *names_new(Context *cx, const Graph *graph) {
+    const Function *entry = graph_entry(graph);
+    Names *names = NEW(cx->lasting, Names);
+    *names = (Names){.cx = cx,
+                     .graph = graph,
+                     .inputs = name_set_new(cx, entry->argument_count),
+                     .outputs = name_set_new(cx, entry->result_count),
+                     .draft = {.arena = cx->lasting}};
+    name_inputs(names, &names->inputs, 0);
+    for (uint32_t i = 0; i < entry->result_count; i++)
+        claim(names, &names->outputs, i, port_name(names, &entry->results[i], STR(""), STR("output"), i));
+    return names;
+}
+
+static void name_value(Names *names, ValueId value, Str function, Str own, int64_t index) {
+    context_tick(names->cx);
+    claim(names, &names->values, value, compose(names, function, own, "#", index));
+    names->inner.items[names->inner.count++] = value;
 }
 
 static void name_results(Names *names, const Op *op, Str function) {
     const Value *results = names->graph->values.items + op->first_result;
     Str unnamed = op->source && op->source->name.size ? op->source->name : op_name(op);
     for (uint32_t i = 0, run_start = 0; i < op->result_count; i++) {
-        if (!str_equal(results[i].name, results[run_start].name))
+        if (i && !str_equal(results[i].name, results[run_start].name))
             run_start = i;
         bool is_shared = i > run_start || (i + 1 < op->result_count && str_equal(results[i + 1].name, results[i].name));
         name_value(names, op->first_result + i, function, results[i].name.size ? results[i].name : unnamed,
@@ -106,38 +144,40 @@ static void name_region(Names *names, RegionId id, Str function) {
 }
 
 static void name_inner_values(Names *names) {
-    if (names->values)
+    if (names->values.slots)
         return;
-    names->values = NEW_ARRAY(names->cx->lasting, Name, names->graph->values.count);
-    name_region(names, graph_entry(names->graph)->body, STR(""));
+    const Graph *graph = names->graph;
+    names->values = name_set_new(names->cx, graph->values.count);
+    VEC_RESERVE(names->cx->lasting, names->inner, graph->values.count);
+    name_inputs(names, &names->values, first_input(graph));
+    name_region(names, graph_entry(graph)->body, STR(""));
 }
 
 static const Name *name_of(Names *names, ValueId value) {
-    const Function *entry = graph_entry(names->graph);
-    uint32_t input = value - graph_region(names->graph, entry->body)->first_argument;
-    if (input < entry->argument_count)
-        return &names->inputs[input];
+    uint32_t input = value - first_input(names->graph);
+    if (input < graph_entry(names->graph)->argument_count)
+        return &names->inputs.items[input];
     name_inner_values(names);
-    Name *name = &names->values[value];
-    if (!name->text.data) { // inside a combiner, or a function that a custom call names
+    if (!names->values.items[value].text) { // inside a combiner, or a function that a custom call names
         Str written = graph_value(names->graph, value)->name;
-        buffer_add(&names->draft, written.size ? written : STR("value"));
-        *name = claim(names, &names->taken);
+        claim(names, &names->values, value, written.size ? written : STR("value"));
     }
-    return name;
+    return &names->values.items[value];
 }
 
 Str names_of_value(Names *names, ValueId value) {
-    return name_of(names, value)->text;
+    const Name *name = name_of(names, value);
+    return (Str){name->text, name->size};
 }
 
 Str names_shared_by_clones(Names *names, ValueId value) {
     const Name *name = name_of(names, value);
-    return (Str){name->text.data, name->shared_size};
+    return (Str){name->text, name->shared_size};
 }
 
 Str names_of_output(Names *names, uint32_t output) {
-    return names->outputs[output].text;
+    const Name *name = &names->outputs.items[output];
+    return (Str){name->text, name->size};
 }
 
 ValueIds names_inner_values(Names *names) {

@@ -3,6 +3,7 @@
 #include "server/http/admission.h"
 #include "server/support/clock.h"
 #include "server/support/gzip.h"
+#include "server/support/heap.h"
 
 #include <stdlib.h>
 
@@ -75,6 +76,7 @@ static void explain_cancellation(Exchange *exchange) {
 
 static void run_job(void *state) {
     Exchange *exchange = state;
+    double taken = monotonic_seconds();
     add_stage(exchange, "queue", exchange->queued);
     if (!is_cancelled(exchange) && (!exchange->head.is_gzip || inflate_body(exchange)))
         call_api(exchange);
@@ -84,6 +86,7 @@ static void run_job(void *state) {
     double started = monotonic_seconds();
     if (reply_compress(exchange, is_cancelled))
         add_stage(exchange, "deflate", started);
+    heap_settle_after_job(started - taken);
 }
 
 static void resume_connection(void *state) {

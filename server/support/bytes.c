@@ -1,16 +1,13 @@
 #include "server/support/bytes.h"
 
+#include "core/base/huge_pages.h"
+
 #include <errno.h>
-#include <malloc.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-// From this size on, glibc maps a block by itself and grows it by remapping, with no copy.
-enum { REMAPPED_BYTES = 32 << 20 };
 enum { HUGE_PAGE_BYTES = 2 << 20, READ_BLOCK_BYTES = 64 << 10 };
 
 bool quota_has_room(const Quota *quota, size_t bytes) {
@@ -50,14 +47,6 @@ static bool grow(ByteBuffer *buffer, size_t needed) {
     return true;
 }
 
-// Faulting in small pages costs more than receiving their bytes. The advice covers the block's whole mapping, since
-// one that was split could not be remapped. It waits for the first bytes to come, or a silent client would pin a page.
-static void advise_huge_pages(ByteBuffer *buffer) {
-    size_t offset = (uintptr_t)buffer->data % (size_t)sysconf(_SC_PAGESIZE);
-    madvise(buffer->data - offset, offset + malloc_usable_size(buffer->data), MADV_HUGEPAGE);
-    buffer->advised_capacity = buffer->capacity;
-}
-
 BytesResult bytes_append(ByteBuffer *buffer, const void *bytes, size_t count) {
     if (count > SIZE_MAX / 4 - buffer->size)
         return BYTES_NO_MEMORY;
@@ -69,8 +58,11 @@ BytesResult bytes_append(ByteBuffer *buffer, const void *bytes, size_t count) {
             quota_release(buffer->quota, count);
         return BYTES_NO_MEMORY;
     }
-    if (needed > HUGE_PAGE_BYTES && buffer->capacity >= REMAPPED_BYTES && buffer->capacity != buffer->advised_capacity)
-        advise_huge_pages(buffer);
+    // Only once the first bytes have come, or a silent client would pin a huge page.
+    if (needed > HUGE_PAGE_BYTES && buffer->capacity >= REMAPPED_BYTES && buffer->capacity != buffer->advised_capacity) {
+        advise_huge_pages(buffer->data);
+        buffer->advised_capacity = buffer->capacity;
+    }
     memcpy(buffer->data + buffer->size, bytes, count);
     buffer->size = needed;
     buffer->data[needed] = 0;

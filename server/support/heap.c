@@ -1,0 +1,20 @@
+#include "server/support/heap.h"
+
+#include "core/base/huge_pages.h"
+
+// The size of one of a thread's heaps. With less padding than this, glibc unmaps each heap as soon as it is empty.
+enum { THREAD_HEAP_BYTES = 64 << 20 };
+
+// A shorter job cannot have touched much memory, and for a longer one a trim costs next to nothing.
+static const double large_job_seconds = 0.5;
+
+void heap_keep_freed_pages(void) {
+    mallopt(M_MMAP_THRESHOLD, REMAPPED_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 2 * THREAD_HEAP_BYTES);
+    mallopt(M_TOP_PAD, THREAD_HEAP_BYTES);
+}
+
+void heap_settle_after_job(double job_seconds) {
+    if (job_seconds > large_job_seconds)
+        malloc_trim(0);
+}
