@@ -2,12 +2,15 @@
 
 #include <math.h>
 
-#include "core/reshard/space.h"
 #include "core/spmd/exchange.h"
 
-// How many steps a search may look at. An estimate takes tens of microseconds, and a plan on a large mesh about a
-// millisecond. On a small mesh the search runs out of states first.
-enum { ESTIMATE_BUDGET = 600, LARGE_MESH_BUDGET = 10000 };
+enum {
+    // How many steps a search that is not exhaustive may look at: tens of microseconds' worth, or about a
+    // millisecond's.
+    ESTIMATE_BUDGET = 600,
+    FULL_BUDGET = 10000,
+    FEW_ATOMS = 3, // with no more, even an estimate can afford to be exhaustive
+};
 
 static int64_t padded_size(const Type *type, const Sharding *from, const Sharding *to, uint32_t dim) {
     int64_t shards = int_lcm(axes_size(sharding_axes(from, dim)), axes_size(sharding_axes(to, dim)));
@@ -113,12 +116,15 @@ static bool set_ends(Problem *problem, const Sharding *from, const Sharding *to,
 
 static Route best_route(Resharder *resharder, const Problem *problem, Effort effort) {
     const Atoms *atoms = problem->from.atoms;
-    int64_t budget = effort == EFFORT_ESTIMATE                 ? ESTIMATE_BUDGET
-                     : atoms->devices > MAX_EXHAUSTIVE_DEVICES ? LARGE_MESH_BUDGET
-                                                               : INT64_MAX;
     Route route = route_direct(problem);
-    if (route.seconds > 0)
-        route_improve(problem, floor_for(resharder, atoms->mesh), budget, &route);
+    if (route.seconds == 0)
+        return route;
+    Floor floor = floor_for(resharder, atoms->mesh);
+    bool small = atoms->devices <= MAX_EXHAUSTIVE_DEVICES, tiny = small && atoms->count <= FEW_ATOMS;
+    if (!tiny)
+        route_improve(problem, floor, false, effort == EFFORT_FULL ? FULL_BUDGET : ESTIMATE_BUDGET, &route);
+    if (tiny || (small && effort == EFFORT_FULL))
+        route_improve(problem, floor, true, INT64_MAX, &route);
     return route;
 }
 

@@ -8,7 +8,7 @@
 
 #include "core/spmd/spmd.h"
 
-enum { MAX_ATOMS = 32 };
+enum { MAX_ATOMS = 32, MAX_EXHAUSTIVE_DEVICES = 32 };
 typedef uint32_t AtomSet;
 
 #define FOR_EACH_ATOM(atom, set)                                                                                       \
@@ -126,8 +126,9 @@ Route route_direct(const Problem *problem);
 // ---- search.c
 
 Floor floor_of(CostModel *model, const Mesh *mesh);
-// Replaces `route` by the cheapest that it finds while looking at no more than `budget` steps.
-void route_improve(const Problem *problem, Floor floor, int64_t budget, Route *route);
+// Replaces `route` by the cheapest that it finds while looking at no more than `budget` steps. Only an `exhaustive`
+// search, which needs a small mesh, tries every kind of step.
+void route_improve(const Problem *problem, Floor floor, bool exhaustive, int64_t budget, Route *route);
 
 // ---- emit.c
 

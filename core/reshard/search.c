@@ -8,10 +8,13 @@
 #define COLLECTIVE_HANDICAP 1e-7
 #define LOCAL_HANDICAP 1e-9
 
+enum { MOST_EXHAUSTIVE_ATOMS = 5 };
+
 typedef struct Node {
     State state;
     const struct Node *previous;
     unsigned kind; // of the step from there
+    AtomSet moved;
     double seconds;
 } Node;
 
@@ -39,11 +42,14 @@ typedef struct {
     double known_seconds, best_seconds;
     const Node *best;
     Table nodes;
+    double permute_seconds[1 << MOST_EXHAUSTIVE_ATOMS]; // by set of atoms, for `priced_tiles`; or NAN
+    int64_t priced_tiles;
     VEC(Entry) heap;
     // The node being expanded, and the step being tried from it.
     const Node *node;
     Holdings now;
     unsigned kind;
+    AtomSet moved;
     double seconds;
 } Search;
 
@@ -168,14 +174,15 @@ static bool is_goal(const Space *space, const State *state) {
 static void reach(Search *search, const State *state) {
     Arena *arena = search->space.problem->arena;
     search->budget--;
+    const Node *known = table_get(&search->nodes, state->places, search->space.atoms->count);
+    if (known && known->seconds <= search->seconds)
+        return;
     double bound = search->seconds + seconds_left(search, state);
     if (!clearly_less(bound, search->best_seconds))
         return;
     void **slot = table_slot(arena, &search->nodes, state->places, search->space.atoms->count);
-    const Node *known = *slot;
-    if (known && known->seconds <= search->seconds)
-        return;
-    Node *node = *slot = COPY_ARRAY(arena, (&(Node){*state, search->node, search->kind, search->seconds}), 1);
+    Node *node = *slot =
+        COPY_ARRAY(arena, (&(Node){*state, search->node, search->kind, search->moved, search->seconds}), 1);
     if (is_goal(&search->space, state)) {
         search->best = node;
         search->best_seconds = node->seconds;
@@ -186,15 +193,27 @@ static void reach(Search *search, const State *state) {
 
 // ---- Steps
 
+// Many permutes from one state move the same atoms.
+static double step_seconds(Search *search, Collective kind, AtomSet set) {
+    const Space *space = &search->space;
+    if (kind != COLLECTIVE_PERMUTE)
+        return problem_seconds(space->problem, kind, space->atoms, set, search->now.tiles);
+    for (size_t i = 0; search->priced_tiles != search->now.tiles && i < COUNT_OF(search->permute_seconds); i++)
+        search->permute_seconds[i] = NAN;
+    search->priced_tiles = search->now.tiles;
+    if (isnan(search->permute_seconds[set]))
+        search->permute_seconds[set] = problem_seconds(space->problem, kind, space->atoms, set, search->now.tiles);
+    return search->permute_seconds[set];
+}
+
 // Starts to try a step, and says whether a cheaper route could still begin with it.
 static bool begin_step(Search *search, unsigned kind, AtomSet set) {
-    const Space *space = &search->space;
     search->budget--;
     search->kind = kind;
+    search->moved = set;
     search->seconds = search->node->seconds + search->known_seconds * LOCAL_HANDICAP;
     if (kind < COLLECTIVE_COUNT)
-        search->seconds += search->known_seconds * COLLECTIVE_HANDICAP +
-                           problem_seconds(space->problem, (Collective)kind, space->atoms, set, search->now.tiles);
+        search->seconds += search->known_seconds * COLLECTIVE_HANDICAP + step_seconds(search, (Collective)kind, set);
     return clearly_less(search->seconds, search->best_seconds);
 }
 
@@ -223,7 +242,7 @@ static void take_digits(Search *search, State state, AtomSet set, SlotSet blocke
         unit++;
     uint32_t first = (uint32_t)__builtin_ctz(*unit);
     int64_t size = size_of(space, *unit);
-    if (state.places[first] != PLACE_SPARE && space->spare_room % (on_spares * size) == 0)
+    if (space->spare_room % (on_spares * size) == 0)
         take_digits(search, with_place(state, *unit, PLACE_SPARE), set & ~*unit, blocked, on_spares * size);
     for (uint32_t s = 0; space->exhaustive && s < space->slot_count; s++)
         if (space->slots[s].size == size && !(blocked >> s & 1))
@@ -339,7 +358,7 @@ static void add_steps(const Space *space, const Node *node, Route *route) {
         return;
     add_steps(space, node->previous, route);
     Layout after;
-    space_layout(space, route_end(space->problem, route), node->kind, &node->state, &after);
+    space_layout(space, route_end(space->problem, route), node->kind, node->moved, &node->state, &after);
     route_add(space->problem, route, node->kind, &after);
 }
 
@@ -357,9 +376,10 @@ static void measure_ends(Search *search) {
     search->devices = devices;
 }
 
-void route_improve(const Problem *problem, Floor floor, int64_t budget, Route *route) {
+void route_improve(const Problem *problem, Floor floor, bool exhaustive, int64_t budget, Route *route) {
     Search search;
-    if (problem->from.atoms != problem->to.atoms || isinf(route->seconds) || !space_init(&search.space, problem))
+    if (problem->from.atoms != problem->to.atoms || isinf(route->seconds) ||
+        !space_init(&search.space, problem, exhaustive))
         return;
     measure_ends(&search);
     search.floor = floor;
@@ -369,6 +389,8 @@ void route_improve(const Problem *problem, Floor floor, int64_t budget, Route *r
     search.nodes = (Table){0};
     memset(&search.heap, 0, sizeof search.heap);
     search.kind = STEP_SLICE;
+    search.moved = 0;
+    search.priced_tiles = 0;
     search.seconds = 0;
     reach(&search, &search.space.start);
     while (search.heap.count && search.budget > 0) {

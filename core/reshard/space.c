@@ -96,10 +96,10 @@ static bool find_units(Space *space) {
     return true;
 }
 
-bool space_init(Space *space, const Problem *problem) {
+bool space_init(Space *space, const Problem *problem, bool exhaustive) {
     space->problem = problem;
     space->atoms = problem->from.atoms;
-    space->exhaustive = space->atoms->devices <= MAX_EXHAUSTIVE_DEVICES;
+    space->exhaustive = exhaustive;
     space->unit_count = space->slot_count = space->spare_count = 0;
     space->target_slots = space->recut_slots = 0;
     space->spare_room = 1;
@@ -131,14 +131,12 @@ static Spot choose_spare(const Space *space, const Layout *before, unsigned kind
     return spare->spot;
 }
 
-void space_layout(const Space *space, const Layout *before, unsigned kind, const State *state, Layout *after) {
-    State old = state_of(space, before);
+void space_layout(const Space *space, const Layout *before, unsigned kind, AtomSet moved, const State *state,
+                  Layout *after) {
     AtomSet arriving = 0;
     *after = *before;
-    for (uint32_t atom = 0; atom < space->atoms->count; atom++) {
+    FOR_EACH_ATOM (atom, moved) {
         uint8_t place = state->places[atom];
-        if (place == old.places[atom])
-            continue;
         after->spots[atom] = place < MAX_SLOTS ? space->slots[place].spot
                                                : (Spot){place == PLACE_UNREDUCED ? SPOT_UNREDUCED : SPOT_FREE, 0};
         arriving |= (AtomSet)(place == PLACE_SPARE) << atom;

@@ -6,7 +6,7 @@
 #include "core/reshard/route.h"
 
 enum {
-    MAX_EXHAUSTIVE_DEVICES = 32,
+
     MAX_UNITS = 8,
     MAX_SLOTS = 64,
     MAX_SPARES = 2 * MAX_ATOMS,
@@ -46,8 +46,9 @@ typedef struct {
 } Space;
 
 // False if the problem is beyond a search.
-bool space_init(Space *space, const Problem *problem);
-// The layout that `state` stands for after a step of this kind from `before`.
-void space_layout(const Space *space, const Layout *before, unsigned kind, const State *state, Layout *after);
+bool space_init(Space *space, const Problem *problem, bool exhaustive);
+// The layout that `state` stands for after a step from `before`.
+void space_layout(const Space *space, const Layout *before, unsigned kind, AtomSet moved, const State *state,
+                  Layout *after);
 
 #endif
