@@ -60,10 +60,10 @@ typedef struct {
     Link link;
     Torus torus;
     int64_t devices_per_node; // consecutive ids that share a switch or a torus; 0: any number
-    bool reduces_in_switch;   // an all-reduce sums within each node before it crosses the network
     Link network;             // between nodes or slices; a rate of 0 if there is none
     const MeasuredTable *measured;
     uint32_t measured_count;
+    bool reduces_in_switch; // an all-reduce sums within each node before it crosses the network
 } Hardware;
 
 // NULL past the last.

@@ -34,11 +34,21 @@ static void choose_sides(int64_t *sides, uint32_t rank, int64_t count) {
     sides[rank - 1] = count;
 }
 
+// Made of whole cubes that wrap, if the count allows.
+static void choose_shape(int64_t *sides, const Torus *torus, int64_t count) {
+    int64_t unit = torus->wraps_only_whole ? int_max(torus->wrap_multiple, 1) : 1, cubes = count;
+    for (uint32_t d = 0; d < torus->rank; d++)
+        cubes = cubes % unit ? 0 : cubes / unit;
+    choose_sides(sides, torus->rank, cubes ? cubes : count);
+    for (uint32_t d = 0; cubes && d < torus->rank; d++)
+        sides[d] *= unit;
+}
+
 static void shape_torus(Machine *machine, const Torus *torus, int64_t count) {
     if (torus->shape[0])
         memcpy(machine->sides, torus->shape, sizeof machine->sides);
     else
-        choose_sides(machine->sides, torus->rank, count);
+        choose_shape(machine->sides, torus, count);
     bool all_rings = true;
     for (uint32_t d = 0; d < torus->rank; d++) {
         machine->is_ring[d] = torus->wrap_multiple && machine->sides[d] % torus->wrap_multiple == 0;
@@ -89,8 +99,8 @@ Machine *machine_new(Context *cx, const CostOptions *options, int64_t device_cou
                          .offsets = NEW_ARRAY(cx->lasting, int64_t, device_count),
                          .members = NEW_ARRAY(cx->lasting, int64_t, device_count)};
     int64_t slice_count = sliced ? mark_slices(machine, options, sliced) : 1;
-    int64_t node_size = device_count / slice_count;
-    if (hardware->devices_per_node)
+    int64_t node_size = int_max(device_count / slice_count, 1);
+    if (hardware->devices_per_node > 0)
         node_size = int_min(node_size, hardware->devices_per_node);
     if (hardware->torus.rank)
         shape_torus(machine, &hardware->torus, node_size);
@@ -159,10 +169,10 @@ static int64_t list_offsets(int64_t *offsets, const Mesh *mesh, Axes axes) {
 static int64_t next_group(const Mesh *mesh, Axes axes, int64_t first) {
     first++;
     for (uint32_t i = 0; i < axes.count;) {
-        int64_t stride = axis_stride(mesh, axes.items[i]), period = stride * axes.items[i].size;
-        bool is_inside = first % period >= stride;
-        first += is_inside ? period - first % period : 0;
-        i = is_inside ? 0 : i + 1;
+        int64_t stride = axis_stride(mesh, axes.items[i]);
+        int64_t index = axes_index_at(mesh, (Axes){&axes.items[i], 1}, first);
+        first += index ? (axes.items[i].size - index) * stride - first % stride : 0;
+        i = index ? 0 : i + 1;
     }
     return first;
 }

@@ -104,7 +104,7 @@ static AxisList varying_axes(Context *cx, const Mesh *mesh, const Attr *list) {
     for (uint32_t axis = 0; axis < mesh->axis_count; axis++) {
         int64_t stride = axis_stride(mesh, axis_whole(mesh, axis)), size = mesh->axes[axis].size, first = 0;
         bool varies = false;
-        for (uint32_t i = 0; i < list->ints.count && size > 1 && !varies; i++) {
+        for (uint32_t i = 0; i < list->ints.count && list->columns && size > 1 && !varies; i++) {
             int64_t id = list->ints.items[i];
             if (id < 0 || id >= mesh->device_count)
                 continue;

@@ -32,7 +32,7 @@ typedef struct {
 // The lifetimes are in `scratch`.
 void ledger_fill(Ledger *ledger, Arena *scratch);
 // What one run of a collective op sends and takes.
-ReportStep ledger_price_collective(Ledger *ledger, OpId op);
+ReportStep ledger_price_collective(Ledger *ledger, OpId id);
 
 static inline OpNote ledger_note(const Ledger *ledger, OpId op) {
     return op < ledger->program->notes.count ? ledger->program->notes.items[op] : (OpNote){NO_ID, NO_ID, NULL};

@@ -17,7 +17,7 @@ Str word_sharding(Wording *wording, const Sharding *sharding) {
     Str text = STR("replicated");
     if (sharding && mesh_is_maximal(sharding->mesh)) {
         text = arena_format(arena, "on %s", sharding_describe(arena, sharding).data);
-    } else if (sharding_tile_count(sharding) > 1) {
+    } else if (sharding && sharding_tile_count(sharding) > 1) {
         Sharding tiles = *sharding;
         tiles.unreduced = (Axes){0};
         bool names_mesh = wording->subject->graph->meshes.count > 1;

@@ -84,6 +84,7 @@ static const struct {
     {V5E, 8, 8, Y, A2A, 4.5e10, 2 + 7e-6},
     // v4 wraps in a whole cube, and not in half of one.
     {"{'hardware': 'tpu-v4'}", 16, 4, Y, AG, 4.5e10, 2 + 2e-6},
+    {"{'hardware': 'tpu-v4'}", 16, 12, Y, AG, 4.5e10, 6 + 6e-6},
     {"{'hardware': 'tpu-v4'}", 8, 4, Y, AG, 4.5e10, 3 + 3e-6},
     {"{'hardware': {'base': 'tpu-v5e', 'torus': {'shape': [1, 16]}}}", 1, 16, Y, AG, 4.5e10, 8 + 8e-6},
     // Slices, named or for want of a larger pod.
