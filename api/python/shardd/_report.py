@@ -1,0 +1,95 @@
+"""A reply as a few short tables, in text or HTML."""
+
+import dataclasses
+import html
+import math
+from collections.abc import Iterator, Sequence
+
+from . import _words as words
+from ._transport import Json
+
+DEFAULT_ROWS = 6
+
+
+@dataclasses.dataclass(frozen=True)
+class Section:
+    title: str
+    rows: Sequence[Sequence[str]] = ()  # the first is the header
+
+
+def _table(title: str, header: Sequence[str], rows: list[list[str]], limit: int | None) -> Iterator[Section]:
+    shown = rows[:limit]
+    if rows:
+        yield Section(title + (f" ({len(shown)} of {len(rows)})" if len(shown) < len(rows) else ""), [header, *shown])
+
+
+def _summary(reply: Json) -> str:
+    lines = [f"Mesh: {'; '.join(map(words.mesh, reply['meshes'].values()))}"]
+    if cost := reply.get("cost"):
+        limit = f" of {words.size(cost['memory_limit_bytes'])}" if "memory_limit_bytes" in cost else ""
+        lines += [
+            f"Step: {words.duration(cost['step_seconds'])} (compute {words.duration(cost['compute_seconds'])}, "
+            f"communication {words.duration(cost['comm_seconds'])})",
+            f"Each device: sends {words.size(cost['bytes_sent'])}, holds up to "
+            f"{words.size(cost['peak_memory_bytes'])}{limit}{'' if cost['fits'] else ', which does not fit'}",
+        ]
+    if plan := reply.get("plan"):
+        lines.append(
+            f"Plan: the best of {plan['candidates']}{'' if plan['finished'] else '; the search ran out of time'}"
+        )
+    return "\n".join(lines)
+
+
+def _reshard_rows(reply: Json) -> list[list[str]]:
+    return [
+        [
+            str(number),
+            f"{reshard['seconds'] / (reply['cost']['step_seconds'] or 1):.0%}",
+            words.size(reshard["bytes_sent"]),
+            words.steps(reshard),
+            f"{reshard.get('value', '')} {words.tensor_type(reshard)}".strip(),
+            words.op(reshard),
+        ]
+        for number, reshard in enumerate(reply.get("reshards", []))
+    ]
+
+
+def _tensor_rows(tensors: list[Json]) -> list[list[str]]:
+    return [
+        [tensor["name"], words.tensor_type(tensor), words.sharding(tensor["sharding"])]
+        for tensor in sorted(tensors, key=lambda tensor: -math.prod(tensor["shape"]))
+    ]
+
+
+def sections(reply: Json, limit: int | None) -> list[Section]:
+    header = ("name", "type", "sharding")
+    warnings = [[warning["code"], warning["message"]] for warning in reply["warnings"]]
+    return [
+        Section(_summary(reply)),
+        *_table("Costliest reshards", ("#", "of step", "sent", "steps", "value", "for"), _reshard_rows(reply), limit),
+        *_table("Largest inputs", header, _tensor_rows(reply["inputs"]), limit),
+        *_table("Largest outputs", header, _tensor_rows(reply["outputs"]), limit),
+        *_table("Warnings", ("code", "message"), warnings, limit),
+    ]
+
+
+def as_text(parts: Sequence[Section]) -> str:
+    def lines(section: Section) -> Iterator[str]:
+        yield section.title
+        widths = [max(map(len, column)) for column in zip(*section.rows, strict=True)]
+        for row in section.rows:
+            yield "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+
+    return "\n\n".join("\n".join(lines(section)) for section in parts)
+
+
+def as_html(parts: Sequence[Section]) -> str:
+    def cells(tag: str, row: Sequence[str]) -> str:
+        return "".join(f'<{tag} style="text-align:left">{html.escape(cell)}</{tag}>' for cell in row)
+
+    def block(section: Section) -> str:
+        title = html.escape(section.title).replace("\n", "<br>")
+        rows = "".join(f"<tr>{cells('td' if i else 'th', row)}</tr>" for i, row in enumerate(section.rows))
+        return f"<p><b>{title}</b></p><table>{rows}</table>" if rows else f"<p>{title}</p>"
+
+    return f"<div>{''.join(map(block, parts))}</div>"

@@ -1,0 +1,153 @@
+"""Runs the per-device program on local devices."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.extend.backend import get_compile_options
+from jaxlib.xla_client import DeviceList
+from numpy.typing import NDArray
+
+from ._grid import Grid, grid_of
+from ._lowering import Lowering
+from ._transport import Json
+from .errors import Mismatch
+
+Array = NDArray[Any]
+
+
+def local_devices(reply: Json, lowering: Lowering | None) -> list[Any]:
+    count = max(math.prod(axis["size"] for axis in mesh["axes"]) for mesh in reply["meshes"].values())
+    if lowering and isinstance(lowering.mesh, jax.sharding.Mesh):
+        return list(lowering.mesh.devices.flat)
+    devices = jax.local_devices()
+    if len(devices) < count:
+        raise ValueError(
+            f"the program needs {count} devices, and JAX has {len(devices)}; for CPU devices, set JAX_NUM_CPU_DEVICES="
+            f"{count} before importing JAX"
+        )
+    return list(devices[:count])
+
+
+def _whole_order(grid: Grid) -> list[int]:
+    """The dimensions of a stack of shards, [*mesh, *shard], in the order that reads as [copy, term, *whole]."""
+    order = grid.replicated + grid.unreduced
+    for dim, axes in enumerate(grid.dims):
+        order += [*axes, len(grid.sizes) + dim]
+    return order
+
+
+def _counts(grid: Grid) -> tuple[int, int]:
+    return math.prod(grid.sizes[a] for a in grid.replicated), math.prod(grid.sizes[a] for a in grid.unreduced)
+
+
+def _split(whole: Array, port: Json, meshes: Json) -> list[Array]:
+    """A shard for each device. Along unreduced axes, the first device holds all of the sum."""
+    if list(whole.shape) != port["shape"]:
+        raise ValueError(f"{port['name']} must have the shape {port['shape']}, not {list(whole.shape)}")
+    grid = grid_of(port, meshes)
+    spread = np.zeros((*_counts(grid), *whole.shape), whole.dtype)
+    spread[:, 0] = whole
+    order, sizes = _whole_order(grid), (*grid.sizes, *port["local_shape"])
+    stack = spread.reshape([sizes[dim] for dim in order]).transpose(np.argsort(order).astype(int))
+    stack = stack.reshape(math.prod(grid.sizes), *port["local_shape"])
+    return list(stack[np.argsort(grid.device_ids)] if grid.device_ids else stack)
+
+
+def _join(shards: Sequence[Array], port: Json, meshes: Json) -> Array:
+    """The whole tensor, once for each group of devices that holds a copy of it."""
+    grid = grid_of(port, meshes)
+    stack = np.stack([shards[device] for device in grid.device_ids or range(math.prod(grid.sizes))])
+    spread = stack.reshape((*grid.sizes, *port["local_shape"])).transpose(_whole_order(grid))
+    terms = spread.reshape(*_counts(grid), *port["shape"])
+    return np.asarray(terms.sum(axis=1, dtype=stack.dtype) if grid.unreduced else terms[:, 0])
+
+
+def run_copies(reply: Json, inputs: Sequence[Array], devices: Sequence[Any]) -> list[Array]:
+    """Each output, with a leading dimension for its copies."""
+    if any(port["dtype"] == "token" for port in reply["inputs"]):
+        raise ValueError("the function has ordered effects, such as an ordered print, and cannot be run this way")
+    if len(inputs) != len(reply["inputs"]):
+        raise TypeError(f"the program takes {len(reply['inputs'])} arrays, not {len(inputs)}")
+    options = get_compile_options(1, len(devices), np.array([devices]))
+    options.executable_build_options.use_spmd_partitioning = False
+    executable = devices[0].client.compile_and_load(reply["program"], DeviceList(tuple(devices)), options)
+    # To XLA each argument looks replicated, so every device keeps the shard that it is given.
+    everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(devices), "device"), jax.P())
+    arrays = []
+    for whole, port in zip(inputs, reply["inputs"], strict=True):
+        shards = _split(whole, port, reply["meshes"])
+        placed = [jax.device_put(shards[i % len(shards)], device) for i, device in enumerate(devices)]
+        arrays.append(jax.make_array_from_single_device_arrays(shards[0].shape, everywhere, placed))
+    outputs = executable.execute_sharded(arrays).disassemble_into_single_device_arrays()
+    return [
+        _join([np.asarray(shard) for shard in shards], port, reply["meshes"])
+        for shards, port in zip(outputs, reply["outputs"], strict=True)
+    ]
+
+
+def _is_key(value: Any) -> bool:
+    return hasattr(value, "dtype") and bool(jax.numpy.issubdtype(value.dtype, jax.dtypes.prng_key))
+
+
+def _as_array(value: Any) -> Array:
+    return np.asarray(jax.random.key_data(value) if _is_key(value) else jax.numpy.asarray(value))
+
+
+def _used_arguments(lowering: Lowering, reply: Json, arguments: Any) -> list[Array]:
+    leaves, tree = jax.tree.flatten(arguments)
+    expected: object = lowering.lowered.in_tree
+    if expected != tree:
+        raise TypeError(f"expected the arguments that are not static, as {expected}, and got {tree}")
+    return [_as_array(leaf) for leaf, port in zip(leaves, lowering.input_ports(reply["inputs"]), strict=True) if port]
+
+
+def run(reply: Json, lowering: Lowering | None, arguments: Any) -> Any:
+    inputs = _used_arguments(lowering, reply, arguments) if lowering else [_as_array(leaf) for leaf in arguments[0]]
+    outputs = [copies[0] for copies in run_copies(reply, inputs, local_devices(reply, lowering))]
+    return jax.tree.unflatten(lowering.lowered.out_tree, outputs) if lowering else outputs
+
+
+def _error(got: Array, wanted: Array) -> float:
+    """The largest difference, relative to the largest element. Integers, infinities and NaNs must be equal."""
+    if not jax.numpy.issubdtype(wanted.dtype, np.inexact):
+        return 0 if (got == wanted).all() else math.inf
+    wide = np.complex128 if np.iscomplexobj(wanted) else np.float64
+    got, wanted = np.broadcast_arrays(got.astype(wide), wanted.astype(wide))
+    finite = np.isfinite(wanted) & np.isfinite(got)
+    if not np.array_equal(got[~finite], wanted[~finite], equal_nan=True):
+        return math.inf
+    difference = float(np.abs(got[finite] - wanted[finite]).max(initial=0))
+    return difference / (float(np.abs(wanted[finite]).max(initial=0)) or 1)
+
+
+def _original_outputs(lowering: Lowering, arguments: Any, devices: Sequence[Any]) -> list[Array]:
+    is_concrete = isinstance(lowering.mesh, jax.sharding.Mesh)
+    count = lowering.facts["num_devices"]
+    compiled = lowering.lowered.compile(device_assignment=None if is_concrete else tuple(devices[:count]))
+
+    def copy(leaf: Any) -> Any:
+        """On no device in particular, and safe to donate."""
+        return (
+            jax.random.wrap_key_data(jax.numpy.array(_as_array(leaf)), impl=jax.random.key_impl(leaf))
+            if _is_key(leaf)
+            else _as_array(leaf).copy()
+        )
+
+    args, kwargs = jax.tree.map(copy, arguments)
+    return [_as_array(leaf) for leaf in jax.tree.leaves(compiled(*args, **kwargs))]
+
+
+def check(reply: Json, lowering: Lowering, arguments: Any, tolerance: float | None) -> float:
+    devices = local_devices(reply, lowering)
+    ours = run_copies(reply, _used_arguments(lowering, reply, arguments), devices)
+    worst = 0.0
+    for port, got, wanted in zip(reply["outputs"], ours, _original_outputs(lowering, arguments, devices), strict=True):
+        error = _error(got, wanted)
+        allowed = tolerance if tolerance is not None else 1e-3 if wanted.dtype.itemsize >= 4 else 5e-2
+        if error > allowed:
+            raise Mismatch(f"{port['name']} differs from the original by {error:.3g} of its largest element")
+        worst = max(worst, error)
+    return worst

@@ -1,0 +1,117 @@
+"""One method for each of the daemon's routes."""
+
+import os
+import pathlib
+import ssl
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict, Unpack
+
+from ._spelling import mesh_json, sharding_json
+from ._transport import Json, Transport
+from .result import Result
+
+if TYPE_CHECKING:
+    import jax
+
+    from ._lowering import Lowering
+
+Graph: TypeAlias = "Callable[..., Any] | jax.stages.Lowered | str | os.PathLike[str] | Mapping[str, Any]"
+MeshLike: TypeAlias = "jax.sharding.Mesh | jax.sharding.AbstractMesh | Mapping[str, Any]"
+
+
+class Options(TypedDict, total=False):
+    """All but the first three are fields of the request."""
+
+    kwargs: Mapping[str, Any]  # the function's keyword arguments
+    platform: str  # what JAX lowers for: "cpu", "cuda" or "tpu"
+    program: bool  # asks for the per-device program
+    mesh: MeshLike
+    shardings: Mapping[str, Any]
+    hardware: str | Mapping[str, Any]
+    include: Sequence[str]
+    slice_axes: Sequence[str]
+    measured: Sequence[Mapping[str, Any]]
+    collectives: Sequence[str]
+    kernels: Mapping[str, Any]
+    trip_counts: int | Mapping[str, int]
+    memory_limit_bytes: float
+    time_limit_seconds: float
+    ties: Sequence[Sequence[int | str]]
+    devices: int
+
+
+class Client:
+    """A daemon at `url`, else $SHARDD_URL, else on this machine. It may be shared between threads.
+
+    `token` defaults to $SHARDD_TOKEN. `timeout` is in seconds. A 503 is tried again up to `retries` times within it.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        timeout: float = 180,
+        retries: int = 4,
+        tls: ssl.SSLContext | None = None,
+    ) -> None:
+        url = url or os.environ.get("SHARDD_URL") or "http://127.0.0.1:8080"
+        token = os.environ.get("SHARDD_TOKEN", "") if token is None else token
+        self._transport = Transport(url.strip(), token.strip(), timeout, retries, tls)
+
+    def propagate(self, graph: Graph, /, *args: Any, **options: Unpack[Options]) -> Result:
+        """Gives every tensor a sharding.
+
+        `graph` is a JAX function with its example or abstract `args`, a lowered one, module text, the path of
+        a file that holds it, or a graph in the JSON form.
+        """
+        return self._job("/v1/propagate", graph, args, options)
+
+    def partition(self, graph: Graph, /, *args: Any, **options: Unpack[Options]) -> Result:
+        """Propagates, and then places and costs the collectives."""
+        return self._job("/v1/partition", graph, args, options)
+
+    def plan(self, graph: Graph, /, *args: Any, **options: Unpack[Options]) -> Result:
+        """Chooses the shardings that give the fastest step that fits in memory."""
+        return self._job("/v1/plan", graph, args, options)
+
+    def reshard(
+        self, shape: Sequence[int], dtype: str, source: Any, target: Any, *, mesh: MeshLike, **fields: Any
+    ) -> Json:
+        """The steps that move one tensor between two shardings. `fields` are the request's others."""
+        if "to_mesh" in fields:
+            fields["to_mesh"] = mesh_json(fields["to_mesh"])
+        ends = {"from": sharding_json(source), "to": sharding_json(target)}
+        return self._transport.call(
+            "/v1/reshard", {"mesh": mesh_json(mesh), "shape": list(shape), "dtype": dtype} | ends | fields
+        )
+
+    def hardware(self) -> dict[str, Json]:
+        """The built-in profiles by name. One may be changed and passed back as `hardware`."""
+        return {profile["name"]: profile for profile in self._transport.call("/v1/hardware")["profiles"]}
+
+    def _job(self, route: str, graph: Graph, args: tuple[Any, ...], options: Options) -> Result:
+        request = {key: value for key, value in options.items() if key not in ("kwargs", "platform", "program")}
+        request["include"] = include = [*options.get("include", ()), *(["program"] if options.get("program") else [])]
+        if options.get("mesh") is not None:
+            request["mesh"] = mesh_json(options["mesh"])
+        if options.get("shardings"):
+            request["shardings"] = {name: sharding_json(given) for name, given in options["shardings"].items()}
+        lowering: Lowering | None = None
+        if isinstance(graph, str | os.PathLike | Mapping):
+            if args or options.get("kwargs"):
+                raise TypeError("only a function takes arguments")
+            request["graph"] = _written_graph(graph)
+        else:
+            from ._lowering import lower
+
+            lowering = lower(graph, args, options)
+            wants_text = "program" in include or "stablehlo" in include
+            request["graph"] = {"stablehlo": lowering.text(with_constants=wants_text)}
+        return Result(self._transport.call(route, request), request, self._transport, lowering)
+
+
+def _written_graph(graph: "str | os.PathLike[str] | Mapping[str, Any]") -> Json:
+    if isinstance(graph, Mapping):
+        return dict(graph)
+    return {"stablehlo": graph if isinstance(graph, str) else pathlib.Path(graph).read_text(encoding="utf-8")}

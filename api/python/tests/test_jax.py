@@ -1,0 +1,162 @@
+"""The client against what JAX and XLA do on eight real devices."""
+
+import functools
+import itertools
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.sharding import AbstractMesh, AxisType, NamedSharding
+from jax.sharding import PartitionSpec as P
+from serving import MATMUL, MESH, ClientTest
+
+import shardd
+
+AUTO, EXPLICIT = AxisType.Auto, AxisType.Explicit
+RANDOM = np.random.default_rng(0)
+
+
+def make_mesh(*types):
+    return jax.make_mesh((2, 4), ("data", "model"), types or (AUTO, AUTO))
+
+
+def normal(*shape):
+    return RANDOM.standard_normal(shape, np.float32)
+
+
+def layer(params, x):
+    hidden = jnp.tanh(x @ params["w"])
+    return {"hidden": hidden, "pair": (hidden.sum(0), x * 2)}, jnp.ones((8, 4))
+
+
+def layer_arguments(mesh):
+    def tensor(shape, *spec):
+        return jax.ShapeDtypeStruct(shape, jnp.float32, sharding=NamedSharding(mesh, P(*spec)))
+
+    return {"unused": tensor((3,)), "w": tensor((32, 16), None, "model")}, tensor((8, 32), "data")
+
+
+def examples():
+    return {"unused": normal(3), "w": normal(32, 16)}, normal(8, 32)
+
+
+class ShardingsTest(ClientTest):
+    def assert_equivalent(self, ours, theirs, shapes):
+        for one, other, shape in zip(*map(jax.tree.leaves, (ours, theirs, shapes)), strict=True):
+            self.assertTrue(one.is_equivalent_to(other, shape.ndim), (one, other))
+
+    def test_an_abstract_mesh_answers_as_xla_does_on_a_real_one(self):
+        for types in itertools.product((AUTO, EXPLICIT), repeat=2):
+            mesh = make_mesh(*types)
+            with jax.set_mesh(mesh):
+                lowered = jax.jit(layer).lower(*layer_arguments(mesh))
+            with jax.sharding.use_abstract_mesh(mesh.abstract_mesh):
+                traced = jax.jit(layer).trace(*layer_arguments(mesh.abstract_mesh))
+            results = {
+                "real": self.client.propagate(layer, *layer_arguments(mesh)),
+                "abstract": self.client.propagate(layer, *layer_arguments(mesh), mesh=mesh.abstract_mesh),
+                "lowered": self.client.propagate(lowered),
+                "lowered abstract": self.client.propagate(traced.lower(lowering_platforms=("tpu",))),
+            }
+            for way, result in results.items():
+                with self.subTest(types=types, way=way):
+                    expected = lowered.compile().output_shardings
+                    self.assert_equivalent(result.out_shardings(mesh), expected, lowered.out_info)
+
+    def test_an_explicit_result_stays_as_its_type_says(self):
+        """With no annotation on it, a result would be reduced."""
+        mesh, pending = make_mesh(EXPLICIT, EXPLICIT), P("data", None, unreduced={"model"})
+        x, w = (jax.device_put(normal(8, 8), NamedSharding(mesh, spec)) for spec in (P("data", "model"), P("model")))
+        for given in (mesh, mesh.abstract_mesh):
+            result = self.client.propagate(lambda x, w: jnp.dot(x, w, out_sharding=pending), x, w, mesh=given)
+            self.assertEqual(result.out_shardings().spec, pending)
+
+    def test_jit_accepts_the_shardings(self):
+        mesh, arguments = make_mesh(), examples()
+        result = self.client.propagate(layer, *arguments, mesh=MESH, shardings={"params.w": P(None, "model")})
+        self.assertEqual(result.in_shardings()[0]["w"].spec, P(None, "model"))
+        jitted = jax.jit(layer, in_shardings=result.in_shardings(mesh), out_shardings=result.out_shardings(mesh))
+        self.assertEqual(jitted(*arguments)[0]["hidden"].sharding.shard_shape((8, 16)), (8, 4))
+
+    def test_a_sub_axis_becomes_an_axis_of_a_finer_mesh(self):
+        """Four shards do not divide six rows, so the input keeps half of the axis."""
+        mesh, x = make_mesh(), normal(6, 2)
+        result = self.client.propagate(lambda x: -x, x, mesh=mesh, shardings={"x": P("model", "data")})
+        [sharding] = result.in_shardings()
+        self.assertEqual(sharding.spec, P("model:(1)2", "data"))
+        for (data, model), device in np.ndenumerate(mesh.devices):
+            rows, columns = sharding.devices_indices_map(x.shape)[device]
+            self.assertEqual((rows.start, columns.start), (model // 2 * 3, data))
+        np.testing.assert_array_equal(jax.jit(lambda x: -x, in_shardings=sharding)(x), -x)
+
+    def test_static_and_keyword_arguments_keys_and_effects(self):
+        @functools.partial(jax.jit, static_argnums=0)
+        def function(count, keys, *, x):
+            jax.debug.callback(print, x[0], ordered=True)
+            return x * count, keys
+
+        keys = jax.random.split(jax.random.key(0), 8)
+        shardings = {"x": P("data"), "keys": P("model")}
+        result = self.client.propagate(function, 3, keys, kwargs={"x": normal(4)}, mesh=MESH, shardings=shardings)
+        self.assertEqual([sharding.spec for sharding in result.in_shardings()], [P("model")])
+        self.assertEqual(result.kwarg_shardings()["x"].spec, P("data"))
+        self.assertEqual([sharding.spec for sharding in result.out_shardings()], [P("data"), P("model")])
+
+    def test_a_mesh_of_devices_that_are_not_here(self):
+        mesh = AbstractMesh((8, 16), ("data", "model"))
+        result = self.client.partition(layer, *layer_arguments(make_mesh()), mesh=mesh, hardware="tpu-v5p")
+        self.assertEqual(result.out_shardings()[0]["hidden"].shard_shape((8, 16)), (1, 1))
+        self.assertIn("from the annotation on dimension 1 of params['w']", result.explain("result.0.hidden"))
+        self.assertRegex(result.explain("result.0.hidden"), r"dot_general at test_jax\.py:\d+")
+
+    def test_explicit_axes_cannot_be_overridden(self):
+        with self.assertRaisesRegex(ValueError, "Explicit"):
+            self.client.propagate(layer, *layer_arguments(make_mesh(EXPLICIT, EXPLICIT)), shardings={"x": P()})
+
+    def test_large_constants_are_sent_only_for_a_program(self):
+        table = normal(256, 256)
+        options = {"mesh": MESH, "shardings": {"x": P("data")}}
+        without, whole = (
+            self.client.partition(lambda x: x @ table, normal(8, 256), program=wanted, **options)
+            for wanted in (False, True)
+        )
+        self.assertLess(len(without._request["graph"]["stablehlo"]), table.nbytes / 10)
+        self.assertEqual(without.cost, whole.cost)
+        self.assertLess(whole.check(normal(8, 256)), 1e-5)
+
+
+class RunningTest(ClientTest):
+    def test_the_program_computes_the_function(self):
+        arguments = examples()
+        for mesh in (make_mesh(), make_mesh().abstract_mesh, make_mesh(EXPLICIT, EXPLICIT).abstract_mesh):
+            result = self.client.partition(layer, *layer_arguments(mesh), program=True)
+            close = functools.partial(np.testing.assert_allclose, atol=1e-4)
+            jax.tree.map(close, result.run(*arguments), layer(*arguments))
+            self.assertLess(result.check(*arguments), 1e-5)
+
+    def test_a_wrong_program_is_noticed(self):
+        result = self.client.partition(layer, *layer_arguments(make_mesh()), program=True)
+        result.reply["program"] = result.program.replace("stablehlo.tanh", "stablehlo.sine")
+        with self.assertRaisesRegex(shardd.Mismatch, "hidden"):
+            result.check(*examples())
+
+    def test_random_keys_and_donation(self):
+        noisy = jax.jit(lambda x, key: x + jax.random.normal(key, x.shape), donate_argnums=0)
+        arguments = jnp.ones((8, 8)), jax.random.key(1)
+        result = self.client.partition(noisy, *arguments, mesh=MESH, shardings={"x": P("model")}, program=True)
+        self.assertLess(result.check(*arguments), 1e-5)
+        self.assertFalse(arguments[0].is_deleted())
+
+    def test_a_json_graph_with_its_own_device_order_and_an_unreduced_result(self):
+        mesh = {
+            "axes": [{"name": "data", "size": 2}, {"name": "model", "size": 4}],
+            "device_ids": [3, 0, 1, 2, 7, 5, 6, 4],
+        }
+        graph = MATMUL | {"outputs": [{"name": "y", "sharding": {"dims": ["data"], "unreduced": ["model"]}}]}
+        x, w = normal(16, 32), normal(32, 8)
+        np.testing.assert_allclose(self.client.partition(graph, mesh=mesh, program=True).run(x, w), [x @ w], atol=1e-4)
+
+    def test_too_few_devices(self):
+        result = self.client.partition(MATMUL, mesh={"data": 4, "model": 4}, program=True)
+        with self.assertRaisesRegex(ValueError, "JAX_NUM_CPU_DEVICES=16"):
+            result.run(normal(16, 32), normal(32, 8))
