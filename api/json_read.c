@@ -48,7 +48,8 @@ static Field child(Field parent, Str token, json_t *json) {
 Field field_get(Field object, const char *key) {
     if (!json_is_object(object.json))
         field_expected(object, "an object");
-    return child(object, str_from(key), json_object_get(object.json, key));
+    Str name = str_from(key);
+    return child(object, name, json_object_getn(object.json, key, name.size));
 }
 
 const char *field_first_key(Field object) {
@@ -80,7 +81,7 @@ void field_unknown_key(Field object, const char *key, const char *const *known) 
 void field_check_keys(Field object, const char *const *known) {
     FOR_EACH_KEY(key, object) {
         const char *const *name = known;
-        while (*name && strcmp(*name, key) != 0)
+        while (*name && (**name != *key || strcmp(*name, key) != 0))
             name++;
         if (!*name)
             field_unknown_key(object, key, known);

@@ -91,7 +91,7 @@ void arena_close(Arena *arena) {
     free(arena);
 }
 
-void *arena_alloc_raw(Arena *arena, size_t count, size_t item_size) {
+void *arena_alloc_slowly(Arena *arena, size_t count, size_t item_size) {
     size_t size;
     if (__builtin_mul_overflow(count, item_size, &size))
         fail_over_limit(arena->cx);
@@ -104,16 +104,6 @@ void *arena_alloc_raw(Arena *arena, size_t count, size_t item_size) {
     arena->next += taken;
     ASAN_UNPOISON_MEMORY_REGION(memory, size);
     return memory;
-}
-
-void *arena_alloc(Arena *arena, size_t count, size_t item_size) {
-    void *memory = arena_alloc_raw(arena, count, item_size);
-    return memset(memory, 0, count * item_size);
-}
-
-void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_size) {
-    void *memory = arena_alloc_raw(arena, count, item_size);
-    return count ? memcpy(memory, items, count * item_size) : memory;
 }
 
 void *arena_grow(Arena *arena, void *old, size_t old_size, size_t new_size) {

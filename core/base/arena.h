@@ -27,10 +27,33 @@ void arena_close(Arena *arena);
 // Frees everything in the arena, which stays usable.
 void arena_clear(Arena *arena);
 
-// Memory for `count` items, aligned to 8 bytes: zeroed, as it comes, or copied from `items`.
-void *arena_alloc(Arena *arena, size_t count, size_t item_size);
-void *arena_alloc_raw(Arena *arena, size_t count, size_t item_size);
-void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_size);
+// What arena_alloc_raw does when it cannot simply move `next`.
+void *arena_alloc_slowly(Arena *arena, size_t count, size_t item_size);
+
+// Memory for `count` items, aligned to 8 bytes: as it comes, zeroed, or copied from `items`.
+static inline void *arena_alloc_raw(Arena *arena, size_t count, size_t item_size) {
+#ifndef __SANITIZE_ADDRESS__
+    size_t size;
+    if (!__builtin_mul_overflow(count, item_size, &size) && size < ARENA_OWN_BLOCK_SIZE &&
+        size + 8 < (uintptr_t)arena->end - (uintptr_t)arena->next) {
+        char *memory = arena->next;
+        arena->next += (size + 7) & ~(size_t)7;
+        return memory;
+    }
+#endif
+    return arena_alloc_slowly(arena, count, item_size);
+}
+
+static inline void *arena_alloc(Arena *arena, size_t count, size_t item_size) {
+    void *memory = arena_alloc_raw(arena, count, item_size);
+    return memset(memory, 0, count * item_size);
+}
+
+static inline void *arena_copy(Arena *arena, const void *items, size_t count, size_t item_size) {
+    void *memory = arena_alloc_raw(arena, count, item_size);
+    return count ? memcpy(memory, items, count * item_size) : memory;
+}
+
 // Enlarges an allocation of exactly `old_size` bytes. Large ones move without leaving a copy behind.
 void *arena_grow(Arena *arena, void *old, size_t old_size, size_t new_size);
 // Takes an allocation of at least ARENA_OWN_BLOCK_SIZE bytes out of its arena. Returns what to give to free().

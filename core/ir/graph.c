@@ -8,7 +8,7 @@ Graph *graph_new(Context *cx) {
 }
 
 // With no `types`, the caller sets them.
-static ValueId add_values(Graph *graph, const Type *const *types, uint32_t count, OpId op, RegionId region) {
+static inline ValueId add_values(Graph *graph, const Type *const *types, uint32_t count, OpId op, RegionId region) {
     ValueId first = graph->values.count;
     VEC_RESERVE(graph->arena, graph->values, (size_t)first + count);
     for (uint32_t i = 0; i < count; i++)
@@ -31,7 +31,10 @@ OpId graph_add_op(Graph *graph, Op draft, const Type *const *result_types) {
         fail(graph->cx, FAULT_LIMIT, "op_limit", op_place(&draft),
              "the program has more than %u ops once its calls are inlined; raise --max-ops", graph->cx->limits.ops);
     context_tick(graph->cx);
-    draft.operands = draft.operand_count ? COPY_ARRAY(graph->arena, draft.operands, draft.operand_count) : NULL;
+    const ValueId *given = draft.operands;
+    draft.operands = draft.operand_count ? arena_alloc_raw(graph->arena, draft.operand_count, sizeof *given) : NULL;
+    for (uint32_t i = 0; i < draft.operand_count; i++) // too few for memcpy to pay
+        draft.operands[i] = given[i];
     draft.regions = draft.region_count ? COPY_ARRAY(graph->arena, draft.regions, draft.region_count) : NULL;
     for (uint32_t i = 0; i < draft.region_count; i++)
         graph->regions.items[draft.regions[i]].owner = id;

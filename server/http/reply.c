@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { MIN_COMPRESSED_BYTES = 512, DETAIL_BYTES = 512, TIMING_BYTES = MAX_STAGES * 64 };
+enum { MIN_COMPRESSED_BYTES = 512, DETAIL_BYTES = 512, STAGE_NAME_BYTES = 32, TIMING_BYTES = MAX_STAGES * 64 };
 
 // The page may load its own files and call its own daemon, and nothing else. It cannot turn a string into markup.
 static const char content_security_policy[] =
@@ -63,14 +63,25 @@ bool reply_compress(Exchange *exchange, bool (*is_cancelled)(void *)) {
     return true;
 }
 
-// Milliseconds are printed from integers: formatting a double costs more than a small job's stage.
+// As in 12.345. Through printf, a small job's timings would cost more than several of its stages.
+static char *print_milliseconds(char *end, double seconds) {
+    char digits[24], *first = digits + sizeof digits;
+    unsigned long rest = (unsigned long)(seconds * 1e6);
+    for (int place = 0; rest || place < 4; place++, rest /= 10) {
+        if (place == 3)
+            *--first = '.';
+        *--first = (char)('0' + rest % 10);
+    }
+    return mempcpy(end, first, (size_t)(digits + sizeof digits - first));
+}
+
 static void format_timing(const Exchange *exchange, char *text) {
-    size_t length = 0;
-    for (size_t index = 0; index < exchange->stage_count && length < TIMING_BYTES; index++) {
+    *text = '\0';
+    for (size_t index = 0; index < exchange->stage_count; index++) {
         const ApiStage *stage = &exchange->stages[index];
-        unsigned long microseconds = (unsigned long)(stage->seconds * 1e6);
-        length += (size_t)snprintf(text + length, TIMING_BYTES - length, "%s%s;dur=%lu.%03lu", index ? ", " : "",
-                                   stage->name, microseconds / 1000, microseconds % 1000);
+        text = mempcpy(stpcpy(text, index ? ", " : ""), stage->name, strnlen(stage->name, STAGE_NAME_BYTES));
+        text = print_milliseconds(stpcpy(text, ";dur="), stage->seconds);
+        *text = '\0';
     }
 }
 
