@@ -8,6 +8,8 @@ static const struct {
     void (*handler)(Call *call);
 } ROUTES[] = {
     {{"POST", "/v1/propagate"}, route_propagate},
+    {{"POST", "/v1/partition"}, route_partition},
+    {{"POST", "/v1/reshard"}, route_reshard},
     {{"GET", "/v1/ops"}, route_ops},
     {{"GET", "/v1/hardware"}, route_hardware},
     {{"GET", "/openapi.json"}, route_openapi},

@@ -2,7 +2,7 @@
 #include "core/ir/literal.h"
 #include "core/spmd/internal.h"
 
-typedef enum { NUMBER_GIVEN, NUMBER_LOWEST, NUMBER_HIGHEST } NumberKind;
+typedef enum { NUMBER_GIVEN, NUMBER_MINUS_ZERO, NUMBER_LOWEST, NUMBER_HIGHEST } NumberKind;
 
 static const Attrs *number_attrs(Spmd *spmd, const Element *element, NumberKind kind, int64_t number) {
     Context *cx = spmd->cx;
@@ -12,7 +12,9 @@ static const Attrs *number_attrs(Spmd *spmd, const Element *element, NumberKind 
         Buffer text = {.arena = cx->arena};
         buffer_add_text(&text, "dense<");
         buffer_add(&text, kind == NUMBER_GIVEN ? literal_whole(cx->arena, element, number)
-                                               : literal_extreme(cx->arena, element, kind == NUMBER_HIGHEST));
+                          : kind == NUMBER_MINUS_ZERO
+                              ? str_from(element->kind == ELEMENT_COMPLEX ? "(-0.0,-0.0)" : "-0.0")
+                              : literal_extreme(cx->arena, element, kind == NUMBER_HIGHEST));
         buffer_add_char(&text, '>');
         *slot = (void *)ATTRS(cx, attr_text(cx, KEY_VALUE, buffer_str(&text)));
     }
@@ -71,6 +73,10 @@ ValueId spmd_fill(Spmd *spmd, const Type *type, int64_t number) {
 ValueId spmd_identity(Spmd *spmd, const Type *type, Opcode combiner) {
     if (combiner == OP_MAXIMUM || combiner == OP_MINIMUM)
         return filled(spmd, type, combiner == OP_MAXIMUM ? NUMBER_LOWEST : NUMBER_HIGHEST, 0);
+    // Adding +0 would turn -0 into +0. Some of the narrowest floats have no -0.
+    ElementKind kind = type->element->kind;
+    if (combiner == OP_ADD && (kind == ELEMENT_FLOAT || kind == ELEMENT_COMPLEX) && type->element->bits >= 16)
+        return filled(spmd, type, NUMBER_MINUS_ZERO, 0);
     if (combiner == OP_AND && type->element->kind == ELEMENT_UNSIGNED)
         return filled(spmd, type, NUMBER_HIGHEST, 0);
     return spmd_fill(spmd, type, combiner == OP_AND ? -1 : combiner == OP_MULTIPLY);

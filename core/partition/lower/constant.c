@@ -46,20 +46,29 @@ static bool read_number(const Element *element, Str text, double *number) {
            (element->kind == ELEMENT_FLOAT || fabs(*number) < 0x1p53);
 }
 
-// The value that this one only repeats, or NO_ID.
-static ValueId repeated(const Graph *graph, ValueId id) {
+ValueId value_passed_on(const Graph *graph, ValueId id) {
     const Value *value = graph_value(graph, id);
     const Region *region = graph_region(graph, value->region);
     OpId holder = value->op == NO_ID ? region->owner : value->op;
-    const Op *op = holder == NO_ID ? NULL : graph_op(graph, holder);
-    if (op && op->opcode == OP_NAMED_COMPUTATION)
-        return value->op == NO_ID ? op->operands[id - region->first_argument]
-                                  : graph_terminator(graph, op->regions[0])->operands[id - op->first_result];
-    if (!op || value->op == NO_ID)
+    if (holder == NO_ID)
         return NO_ID;
-    bool repeats = op->opcode == OP_BROADCAST_IN_DIM || op->opcode == OP_BROADCAST || op->opcode == OP_RESHAPE ||
-                   op->opcode == OP_CONVERT || op_family(op) == FAMILY_MARKER;
-    return repeats ? op->operands[0] : NO_ID;
+    const Op *op = graph_op(graph, holder);
+    uint32_t place = id - (value->op == NO_ID ? region->first_argument : op->first_result);
+    if (op->opcode == OP_NAMED_COMPUTATION)
+        return (value->op == NO_ID ? op : graph_terminator(graph, op->regions[0]))->operands[place];
+    if (op->opcode == OP_WHILE) {
+        ValueId carried = graph_region(graph, op->regions[1])->first_argument + place;
+        return graph_terminator(graph, op->regions[1])->operands[place] == carried ? op->operands[place] : NO_ID;
+    }
+    return op_family(op) == FAMILY_MARKER ? op->operands[0] : NO_ID;
+}
+
+// The value that this one only repeats, or NO_ID.
+static ValueId repeated(const Graph *graph, ValueId id) {
+    const Op *op = graph_producer(graph, id);
+    bool repeats = op && (op->opcode == OP_BROADCAST_IN_DIM || op->opcode == OP_BROADCAST || op->opcode == OP_RESHAPE ||
+                          op->opcode == OP_CONVERT);
+    return repeats ? op->operands[0] : value_passed_on(graph, id);
 }
 
 bool site_constant(const Graph *graph, ValueId value, double *number) {

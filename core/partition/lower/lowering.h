@@ -66,6 +66,8 @@ ValueId site_copy_op(Site *site, const ValueId *operands, const Attrs *attrs, co
 bool site_emit_unchanged(Site *site);
 // An operand, with the scalar `fill` (NO_ID: zero) in the padding of its reduction factors.
 ValueId site_mask_reduced(Site *site, uint32_t operand, ValueId fill);
+// The value that a call, a marker or a loop hands on unchanged as this one; or NO_ID.
+ValueId value_passed_on(const Graph *graph, ValueId id);
 // Whether every element of `value` is known to be one number, and which. It looks through calls and broadcasts.
 bool site_constant(const Graph *graph, ValueId value, double *number);
 

@@ -126,14 +126,6 @@ static const Rule *slice_as_sum_rule(Context *cx, const Graph *graph, const Op *
     return draft_finish(&draft);
 }
 
-// Only adding -0 leaves every float as it is.
-static ValueId neutral_term(Spmd *spmd, const Element *element) {
-    const Type *scalar = type_scalar(spmd->cx, element);
-    ValueId zero = spmd_fill(spmd, scalar, 0);
-    bool has_signed_zero = element->kind == ELEMENT_FLOAT || element->kind == ELEMENT_COMPLEX;
-    return has_signed_zero ? spmd_op(spmd, OP_NEGATE, &zero, 1, NULL, scalar) : zero;
-}
-
 static ValueId place_own_part(Line line, ValueId value) {
     int64_t size = site_type(line.site, 1)->shape[line.dim];
     if (size == site_type(line.site, 0)->shape[line.dim])
@@ -148,7 +140,7 @@ static ValueId place_own_part(Line line, ValueId value) {
         firsts[part->from] = part->position;
         limits[part->from] = part->position + part->length;
     }
-    ValueId neutral = neutral_term(line.site->spmd, site_type(line.site, 1)->element);
+    ValueId neutral = spmd_identity(line.spmd, type_scalar(line.spmd->cx, site_type(line.site, 1)->element), OP_ADD);
     return line_keep(line, line_window(line, value, starts, size, NO_ID), firsts, limits, neutral);
 }
 

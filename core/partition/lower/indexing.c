@@ -1,0 +1,161 @@
+// Ops that read or write at places known only when the program runs. A place is first clamped as on one device; each
+// device then reads or writes the part of the window that lies in its shard.
+#include "core/partition/lower/indexing.h"
+
+#include "core/rules/draft.h"
+
+ValueId indices_widened(Spmd *spmd, ValueId indices, int64_t size) {
+    const Element *own = spmd_type(spmd, indices)->element;
+    // There is room to add and subtract sizes.
+    const Element *wide = spmd_type(spmd, spmd_index(spmd, 4 * size))->element;
+    if (own->kind == ELEMENT_SIGNED && own->bits >= wide->bits)
+        return indices;
+    if (own->kind == ELEMENT_UNSIGNED && own->bits >= wide->bits)
+        indices = spmd_binary(spmd, OP_MINIMUM, indices, spmd_fill(spmd, type_scalar(spmd->cx, own), size));
+    return spmd_convert(spmd, indices, wide);
+}
+
+ValueId indices_clamped(Spmd *spmd, ValueId value, int64_t most) {
+    const Type *type = spmd_type(spmd, value), *scalar = type_scalar(spmd->cx, type->element);
+    ValueId operands[] = {spmd_fill(spmd, scalar, 0), value, spmd_fill(spmd, scalar, most)};
+    return spmd_op(spmd, OP_CLAMP, operands, 3, NULL, type);
+}
+
+bool element_has_zero(const Element *element) {
+    return element->kind != ELEMENT_QUANTIZED && !str_is(element->name, "f8E8M0FNU");
+}
+
+// The window is tensor `window`, and the other tensors are whole. Along a dimension that it cuts, it is not split.
+static const Rule *window_rule(Context *cx, const Graph *graph, const Op *op, uint32_t window, FactorKind cut) {
+    Draft *draft = &(Draft){.arena = cx->lasting, .graph = graph, .op = op};
+    draft_begin(draft);
+    for (uint32_t dim = 0; dim < draft_rank(draft, 0); dim++) {
+        bool is_cut = draft_size(draft, 0, dim) != draft_size(draft, window, dim);
+        draft_dim(draft, 0, dim, is_cut ? cut : FACTOR_PASS_THROUGH);
+        if (window != draft->result)
+            draft_hold(draft, draft->result, dim);
+        if (is_cut)
+            draft_factor(draft, draft_size(draft, window, dim), FACTOR_NEED_REPLICATION);
+        draft_hold(draft, window, dim);
+    }
+    return draft_finish(draft);
+}
+
+static const Rule *dynamic_slice_rule(Context *cx, const Graph *graph, const Op *op, const Rule *built_in) {
+    (void)built_in;
+    bool can_sum = element_has_zero(graph_type(graph, op->first_result)->element);
+    return window_rule(cx, graph, op, op->operand_count, can_sum ? FACTOR_REDUCTION : FACTOR_NEED_REPLICATION);
+}
+
+static const Rule *dynamic_update_rule(Context *cx, const Graph *graph, const Op *op, const Rule *built_in) {
+    (void)built_in;
+    return window_rule(cx, graph, op, 1, FACTOR_PASS_THROUGH);
+}
+
+static Opcode by_adding(const Graph *graph, const Op *op) {
+    (void)graph, (void)op;
+    return OP_ADD;
+}
+
+// The patch of this device's shard that is nearest to the window: no longer than either, and holding all they share.
+typedef struct {
+    ValueId starts[MAX_RANK];
+    int64_t sizes[MAX_RANK];
+    ValueId lead[MAX_RANK]; // how far the patch starts after the window; NO_ID if they are the same along a dimension
+} Patch;
+
+static Patch patch_of(Site *site, uint32_t window, const ValueId *starts) {
+    Spmd *spmd = site->spmd;
+    const Type *whole = site_type(site, 0), *shard = site_local_type(site, 0), *piece = site_local_type(site, window);
+    Patch patch;
+    for (uint32_t d = 0; d < whole->rank; d++) {
+        int64_t size = whole->shape[d], length = site_type(site, window)->shape[d];
+        patch.starts[d] = starts[d];
+        patch.sizes[d] = int_min(piece->shape[d], shard->shape[d]);
+        patch.lead[d] = NO_ID;
+        if (length == size || axes_size(site_axes(site, 0, d)) == 1)
+            continue;
+        ValueId start = indices_clamped(spmd, indices_widened(spmd, starts[d], size), size - length);
+        ValueId origin = spmd_shard_offset(spmd, site->mesh, site_axes(site, 0, d), shard->shape[d], 0);
+        start = spmd_binary(spmd, OP_SUBTRACT, start, origin);
+        patch.starts[d] = indices_clamped(spmd, start, shard->shape[d] - patch.sizes[d]);
+        patch.lead[d] = spmd_binary(spmd, OP_SUBTRACT, patch.starts[d], start);
+    }
+    // Starts of one op share a type, and a signed one must not be read as unsigned.
+    for (uint32_t d = 0; d < whole->rank; d++)
+        patch.starts[d] = indices_widened(spmd, patch.starts[d], whole->shape[d]);
+    return patch;
+}
+
+static bool cuts_sharded_dim(const Site *site, uint32_t window) {
+    for (uint32_t d = 0; d < site_type(site, 0)->rank; d++)
+        if (site_type(site, 0)->shape[d] != site_type(site, window)->shape[d] && site_axes(site, 0, d).count)
+            return true;
+    return false;
+}
+
+// `size` elements of `value` from `start`, which may be anywhere, with zeros for those outside it.
+static ValueId window_of(Spmd *spmd, ValueId value, uint32_t dim, ValueId start, int64_t size) {
+    ValueId zero = spmd_identity(spmd, type_scalar(spmd->cx, spmd_type(spmd, value)->element), OP_ADD);
+    value = spmd_pad_dim(spmd, value, zero, dim, size, size, 0);
+    return spmd_dynamic_slice_dim(spmd, value, dim, spmd_binary(spmd, OP_ADD, start, spmd_index(spmd, size)), size);
+}
+
+// A clamped window never reaches the padding.
+static bool dynamic_slice_emit(Site *site) {
+    Spmd *spmd = site->spmd;
+    uint32_t result = site->op->operand_count;
+    const Type *local = site_local_type(site, result);
+    if (!cuts_sharded_dim(site, result)) {
+        const Attrs *attrs =
+            attrs_with(spmd->cx, site->op->attrs, attr_ints(spmd->cx, KEY_SLICE_SIZES, type_shape(local)));
+        site->results[0] = site_copy_op(site, site->operands, attrs, NULL);
+        return true;
+    }
+    Patch patch = patch_of(site, result, site->operands + 1);
+    ValueId term = spmd_dynamic_slice(spmd, site->operands[0], patch.starts, (Ints){patch.sizes, local->rank});
+    for (uint32_t d = 0; d < local->rank; d++)
+        if (patch.lead[d] != NO_ID) {
+            ValueId start = spmd_binary(spmd, OP_SUBTRACT, spmd_index(spmd, 0), patch.lead[d]);
+            term = window_of(spmd, term, d, start, local->shape[d]);
+        }
+    site->results[0] = term;
+    return true;
+}
+
+static bool dynamic_update_emit(Site *site) {
+    Spmd *spmd = site->spmd;
+    if (!cuts_sharded_dim(site, 1))
+        return site_emit_unchanged(site);
+    Patch patch = patch_of(site, 1, site->operands + 2);
+    Ints sizes = {patch.sizes, site_type(site, 0)->rank};
+    ValueId update = site->operands[1], covered = NO_ID;
+    for (uint32_t d = 0; d < sizes.count; d++) {
+        if (patch.lead[d] == NO_ID)
+            continue;
+        int64_t length = site_type(site, 1)->shape[d];
+        update = length == 1 ? update : window_of(spmd, update, d, patch.lead[d], patch.sizes[d]);
+        const Type *row = type_tensor(spmd->cx, spmd_type(spmd, patch.lead[d])->element, INTS(patch.sizes[d]));
+        ValueId within = spmd_binary(spmd, OP_ADD, spmd_iota(spmd, row, 0), patch.lead[d]);
+        within = spmd_compare(spmd, "EQ", within, indices_clamped(spmd, within, length - 1));
+        within = spmd_broadcast(spmd, within, sizes, INTS(d));
+        covered = covered == NO_ID ? within : spmd_binary(spmd, OP_AND, covered, within);
+    }
+    if (site_type(site, 1)->element_count == 0) {
+        site->results[0] = site->operands[0];
+        return true;
+    }
+    update = spmd_select(spmd, covered, update, spmd_dynamic_slice(spmd, site->operands[0], patch.starts, sizes));
+    site->results[0] = spmd_dynamic_update(spmd, site->operands[0], update, patch.starts);
+    return true;
+}
+
+const Lowering INDEXING_LOWERINGS[] = {
+    {OP_DYNAMIC_SLICE, dynamic_slice_rule, by_adding, dynamic_slice_emit},
+    {OP_DYNAMIC_UPDATE_SLICE, dynamic_update_rule, NULL, dynamic_update_emit},
+    {OP_GATHER, lookup_rule_with_implicit_batch, lookup_combiner, gather_emit},
+    {OP_GATHER, lookup_rule, lookup_combiner, gather_emit},
+    {OP_SCATTER, lookup_rule_with_implicit_batch, lookup_combiner, scatter_emit},
+    {OP_SCATTER, lookup_rule, lookup_combiner, scatter_emit},
+    {0},
+};
