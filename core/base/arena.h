@@ -19,7 +19,9 @@ typedef struct Arena {
 } Arena;
 
 // From this size an allocation has a block to itself, so that realloc can grow it.
-enum { ARENA_OWN_BLOCK_SIZE = 16 << 10 };
+#ifndef ARENA_OWN_BLOCK_SIZE // `make sweep` sets it to 1
+#define ARENA_OWN_BLOCK_SIZE (16 << 10)
+#endif
 
 // An arena that can be closed before its context is.
 Arena *arena_open(Context *cx);

@@ -184,7 +184,7 @@ static _Noreturn void fail_unmatched(Resolver *resolver, const Override *overrid
 PropagateOptions overrides_resolve(Context *cx, const Graph *graph, Names *names, Overrides overrides) {
     if (overrides.count == 0)
         return (PropagateOptions){0};
-    Resolver resolver = {.cx = cx, .graph = graph, .names = names, .overrides = overrides, .dotted = {cx->arena}};
+    Resolver resolver = {.cx = cx, .graph = graph, .names = names, .overrides = overrides, .dotted.arena = cx->arena};
     resolver.matched = NEW_ARRAY(cx->arena, bool, overrides.count);
     FOR_EACH (override, overrides) {
         Str pattern = override->pattern;

@@ -1,0 +1,46 @@
+# Fuzzing and failed allocations. docs/fuzzing.md says how to use them.
+SECONDS ?= 60
+FUZZ_TARGETS := fuzz-text fuzz-json
+FUZZ_SEEDS := build/fuzz-seeds
+FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
+# Clang before 17 does not define the macro by which the arena knows to guard each allocation.
+FUZZ_MAKE = $(MAKE) --no-print-directory BUILD=build/fuzz CC=clang \
+	OPTIMIZE='$(SANITIZE) -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__'
+SWEEP_INPUTS = $(FUZZ_SEEDS)/text/forms-*.mlir $(wildcard tests/fuzz/seeds/*/*) examples/mlp.json
+
+.PHONY: fuzz $(FUZZ_TARGETS) fuzzers fuzz-seeds replay sweep
+test: replay
+
+$(BUILD)/fuzz-text $(BUILD)/fuzz-json: $(call objects_of,tests/fuzz/fuzzer.c tests/fuzz/targets.c) $(BUILD)/internal.a
+	@echo "LD $@"
+	@$(CC) $(OPTIMIZE) -fsanitize=fuzzer $(LDFLAGS) $^ $(LIBRARIES) -o $@
+
+$(BUILD)/replay: $(call objects_of,tests/fuzz/replay.c tests/fuzz/targets.c) $(BUILD)/internal.a
+	@echo "LD $@"
+	@$(CC) $(OPTIMIZE) $(LDFLAGS) -Wl,--wrap=malloc,--wrap=realloc $^ $(LIBRARIES) -o $@
+
+fuzz-seeds:
+	@$(PYTHON) -B tests/fuzz/make_seeds.py $(FUZZ_SEEDS)
+
+fuzzers:
+	@$(FUZZ_MAKE) $(addprefix build/fuzz/,$(FUZZ_TARGETS))
+
+fuzz: $(FUZZ_TARGETS)
+
+$(FUZZ_TARGETS): fuzz-%: fuzzers fuzz-seeds
+	@mkdir -p build/fuzz/corpus/$*
+	build/fuzz/$@ -max_total_time=$(SECONDS) -timeout=30 -max_len=8192 -verbosity=0 -print_final_stats=1 \
+		-dict=tests/fuzz/$*.dict -artifact_prefix=build/fuzz/$*- \
+		build/fuzz/corpus/$* $(FUZZ_SEEDS)/$* $(wildcard tests/fuzz/*/$*)
+
+replay: fuzz-seeds
+	@$(SANITIZED_MAKE) build/sanitized/replay
+	@build/sanitized/replay $(FUZZ_SEEDS)/*/* $(wildcard tests/fuzz/findings/*/*)
+	@build/sanitized/replay --fail-allocations $(SWEEP_INPUTS)
+
+# In this build the arena takes every allocation from malloc, so each can fail.
+sweep: fuzz-seeds
+	@$(MAKE) --no-print-directory BUILD=build/sweep OPTIMIZE='$(SANITIZE) -DARENA_OWN_BLOCK_SIZE=1' build/sweep/replay
+	@build/sweep/replay --fail-allocations $(SWEEP_INPUTS)
+
+-include $(FUZZ_OBJECTS:.o=.d)
