@@ -1,11 +1,9 @@
 ARG BASE=debian:12-slim
 
 FROM ${BASE} AS build
-RUN apt-get update \
- && apt-get install -y --no-install-recommends \
-      gcc libc6-dev make pkg-config libmicrohttpd-dev libjansson-dev zlib1g-dev \
- && rm -rf /var/lib/apt/lists/*
 WORKDIR /src
+COPY deploy/install-packages.sh deploy/
+RUN deploy/install-packages.sh
 COPY Makefile ./
 COPY mk mk
 COPY core core

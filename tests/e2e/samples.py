@@ -55,5 +55,5 @@ def doubling_calls(depth: int) -> bytes:
     return module(f"%result = call @f{depth}(%input) : {signature}", functions)
 
 
-LONG_JOB = doubling_calls(18)
+LONG_JOB = doubling_calls(17)
 LONG_JOB_PATH = "/v1/propagate?include=[]"

@@ -4,7 +4,7 @@ import json
 import re
 import subprocess
 
-from daemon import BINARY, ROOT, DaemonTest, Endpoint, read_reply, request_head, run_command
+from daemon import BINARY, ROOT, DaemonTest, Endpoint, request_head, run_command
 from samples import SMALL
 
 
@@ -95,10 +95,12 @@ class LogTest(DaemonTest):
         with subprocess.Popen([BINARY, "--port", "0"], stderr=subprocess.PIPE) as process:
             try:
                 daemon = Endpoint(json.loads(process.stderr.readline())["port"])
-                with daemon.connect() as connection:
-                    for _ in range(9000):
-                        connection.sendall(request_head("/none", {"X-Request-Id": "x" * 64}, "GET"))
-                        read_reply(connection)
+                request = request_head("/none", {"X-Request-Id": "x" * 64}, "GET")
+                last = request_head("/none", {"Connection": "close"}, "GET")
+                for _ in range(90):
+                    with daemon.connect() as connection, connection.makefile("rb") as replies:
+                        connection.sendall(request * 99 + last)
+                        self.assertEqual(replies.read().count(b"HTTP/1.1 404"), 100)
                 self.assertRegex(daemon.get("/metrics").body, rb"\nshardd_log_lines_dropped_total [1-9]")
             finally:
                 process.terminate()
