@@ -136,7 +136,7 @@ static void emit_on_one_device(Emitter *emitter, NodeId id, const ValueId *opera
 static void emit_node(Emitter *emitter, NodeId id) {
     const Node *node = node_of(emitter, id);
     ValueId *results = &emitter->value_of[node->first_wire];
-    if (emitter->search->options[id].count == 0)
+    if (!emitter->search->unit_of[id] || node->role == NODE_TEST)
         return;
     if (node->role != NODE_OP) {
         *results = emit_input(emitter, id, 0);

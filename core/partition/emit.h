@@ -2,7 +2,7 @@
 #ifndef SHARDD_PARTITION_EMIT_H
 #define SHARDD_PARTITION_EMIT_H
 
-#include "core/partition/search.h"
+#include "core/partition/search/search.h"
 
 typedef struct {
     Search *search;

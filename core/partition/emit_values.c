@@ -38,7 +38,7 @@ static ValueId move(Emitter *emitter, uint32_t use, ValueId shard, const Layout 
     shard = layout_emit_move(emitter->search->layouts, spmd, shard, from, to);
     note_value(spmd, shard, first, value);
     Transfer *transfer = end_transfer(spmd, first);
-    if (transfer && emitter->search->bundle_of[use] != NO_ID)
+    if (transfer && emitter->search->sharing_of[use])
         transfer_note_fallback(emitter->search, use, transfer);
     return shard;
 }
@@ -116,6 +116,8 @@ static ValueId run_free(Emitter *emitter, uint32_t use, Layout *layout) {
     Search *search = emitter->search;
     const Wire *wire = &emitter->flow->wires.items[emitter->flow->uses.items[use].wire];
     Node *node = &emitter->flow->nodes.items[wire->node];
+    if (node->role == NODE_TEST)
+        return emit_input(emitter, wire->node, 0);
     Layout *plain = layout_is_pending(layout) ? layout_with_unreduced(search->layouts, layout, (Axes){0}) : layout;
     const Strategy *strategy = local_strategy(emitter, node, plain);
     Layout *made = strategy->layouts[node->input_count];
@@ -139,31 +141,33 @@ static ValueId make_free(Emitter *emitter, uint32_t use, Layout *layout) {
     return value;
 }
 
-static ValueId make_demand(Emitter *emitter, uint32_t use, Bundle *bundle, uint32_t index) {
-    Demand *demand = &bundle->demands[index];
-    if (demand->shard != NO_ID)
-        return demand->shard;
-    const Options *producer = search_producer(emitter->search, bundle->wire);
+static ValueId make_demand(Emitter *emitter, uint32_t use, const Sharing *sharing, uint32_t index) {
+    if (sharing->shards[index] != NO_ID)
+        return sharing->shards[index];
+    const Bundle *bundle = sharing->bundle;
     int source = ledger_source_of(emitter->search, bundle, index);
-    ValueId shard = source < 0 ? emitter->value_of[bundle->wire] : make_demand(emitter, use, bundle, source);
-    const Layout *from = source < 0 ? option_output(emitter->search, &producer->items[producer->chosen], bundle->wire)
-                                    : bundle->demands[source].layout;
-    return demand->shard = move(emitter, use, shard, from, demand->layout);
+    ValueId shard = source < 0 ? emitter->value_of[emitter->flow->uses.items[use].wire]
+                               : make_demand(emitter, use, sharing, source);
+    const Layout *from = source < 0 ? bundle_source(bundle) : bundle->demands[source].layout;
+    return sharing->shards[index] = move(emitter, use, shard, from, bundle->demands[index].layout);
 }
 
 ValueId emit_input(Emitter *emitter, NodeId node, uint32_t input) {
     Search *search = emitter->search;
     uint32_t use = emitter->flow->nodes.items[node].first_use + input;
-    Layout *layout = search_chosen(search, node)->layouts[input];
-    if (search->bundle_of[use] == NO_ID)
+    Layout *layout = unit_layouts(search->unit_of[node])[input];
+    Sharing *sharing = search->sharing_of[use];
+    if (!sharing)
         return make_free(emitter, use, layout);
-    Bundle *bundle = &search->bundles.items[search->bundle_of[use]];
-    uint32_t index = 0;
-    while (bundle->demands[index].layout != layout)
-        index++;
+    const Bundle *bundle = sharing->bundle;
+    if (bundle_source(bundle) == layout)
+        return emitter->value_of[emitter->flow->uses.items[use].wire];
+    if (!sharing->shards)
+        sharing->shards = memset(NEW_ARRAY(search->arena, ValueId, bundle->demand_count), 0xff,
+                                 bundle->demand_count * sizeof(ValueId));
     RegionId here = emitter->spmd->region;
-    emitter->spmd->region = emitter->region_of[bundle->scope];
-    ValueId shard = make_demand(emitter, use, bundle, index);
+    emitter->spmd->region = emitter->region_of[sharing->scope];
+    ValueId shard = make_demand(emitter, use, sharing, (uint32_t)(bundle_demand(bundle, layout) - bundle->demands));
     emitter->spmd->region = here;
     return shard;
 }

@@ -7,7 +7,7 @@ enum {
     MAX_FREE_DEPTH = 24, // bounds the recursion that makes a free value
     ASSUMED_TRIPS = 8,   // a loop of unknown length is still worth moving work out of
 };
-static const double MAX_RUNS = 1e15;
+static const double MAX_RUNS = 1e12;
 
 typedef struct {
     Context *cx;
@@ -93,7 +93,7 @@ static uint32_t free_depth(const Builder *builder, const Op *op) {
     uint32_t deepest = 0;
     for (uint32_t i = 0; i < op->operand_count; i++) {
         uint32_t depth = wire_for(builder, op->operands[i])->free_depth;
-        if (depth == 0 || depth == MAX_FREE_DEPTH)
+        if (depth == 0 || depth >= MAX_FREE_DEPTH)
             return 0;
         deepest = depth > deepest ? depth : deepest;
     }
@@ -112,6 +112,21 @@ static void **find_earlier(Builder *builder, const Op *op, bool is_free) {
     return signature_slot(key, builder->scratch, &builder->earlier);
 }
 
+static void add_test(Builder *builder, OpId id, ValueId value) {
+    NodeId node = add_node(builder, NODE_TEST, id, 0, 1);
+    connect(builder, node, 0, value);
+    schedule(builder, node, 1);
+}
+
+// A broadcast scalar is free once every device has the scalar. Returns a free wire that stands for it.
+static WireId add_shared_scalar(Builder *builder, OpId id, ValueId scalar) {
+    Flow *flow = builder->flow;
+    add_test(builder, id, scalar);
+    VEC_PUSH(builder->cx->lasting, flow->wires,
+             (Wire){scalar, flow->nodes.count - 1, builder->scope, builder->zone, 1, 0, 0});
+    return flow->wires.count - 1;
+}
+
 static void add_computation(Builder *builder, OpId id, const Op *op) {
     uint32_t depth = free_depth(builder, op);
     void **earlier = find_earlier(builder, op, depth > 0);
@@ -122,9 +137,16 @@ static void add_computation(Builder *builder, OpId id, const Op *op) {
         return;
     }
     bool is_pinned = false;
+    bool spreads_scalar =
+        !depth && op->opcode == OP_BROADCAST_IN_DIM && graph_type(builder->graph, op->operands[0])->rank == 0;
+    WireId scalar = spreads_scalar ? add_shared_scalar(builder, id, op->operands[0]) : NO_ID;
     NodeId node = add_node(builder, NODE_OP, id, 0, op->operand_count);
     for (uint32_t i = 0; i < op->operand_count; i++)
         connect(builder, node, i, op->operands[i]);
+    if (spreads_scalar) {
+        builder->flow->uses.items[builder->flow->uses.count - 1].wire = scalar;
+        depth = 2;
+    }
     for (uint32_t i = 0; i < op->result_count; i++) {
         add_wire(builder, op->first_result + i)->free_depth = depth;
         is_pinned |= builder->pinned && builder->pinned[op->first_result + i];
@@ -133,12 +155,6 @@ static void add_computation(Builder *builder, OpId id, const Op *op) {
         *earlier = (void *)op;
     if (!depth)
         schedule(builder, node, 1);
-}
-
-static void add_test(Builder *builder, OpId id, ValueId value) {
-    NodeId node = add_node(builder, NODE_TEST, id, 0, 1);
-    connect(builder, node, 0, value);
-    schedule(builder, node, 1);
 }
 
 static void add_call(Builder *builder, const Op *op) {
@@ -390,6 +406,9 @@ Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, const bool *
                        .wire_of = NEW_ARRAY(scratch, WireId, graph->values.count),
                        .key = {.arena = scratch},
                        .zone = flow->everywhere};
+    VEC_RESERVE(cx->lasting, flow->nodes, (size_t)graph->ops.count + graph_entry(graph)->argument_count);
+    VEC_RESERVE(cx->lasting, flow->wires, graph->values.count);
+    VEC_RESERVE(cx->lasting, flow->uses, 2 * (size_t)graph->ops.count);
     flow->needed = COPY_ARRAY(cx->lasting, builder.live.ops, graph->ops.count);
     FOR_EACH (function, graph->functions)
         if (function->body != NO_ID)

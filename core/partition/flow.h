@@ -18,7 +18,7 @@ typedef enum {
     NODE_OP,     // runs `op`
     NODE_INPUT,  // () -> argument number `slot` of a function
     NODE_OUTPUT, // result number `slot` of a function -> ()
-    NODE_TEST,   // what a loop or a branch decides by -> (); every device needs it
+    NODE_TEST,   // a scalar that every device needs -> (): a predicate, or what a broadcast repeats
     NODE_PIN,    // the user's constraint
     NODE_CARRY,  // (first value, next value) -> (condition's argument, body's argument, result) at `slot` of a loop
     NODE_JOIN,   // each branch's result, or a barrier's operand -> result number `slot`
@@ -40,7 +40,8 @@ typedef struct {
     Kind *kind;       // of a NODE_OP, once the partitioner has looked
 } Node;
 
-// A wire is free if every device can make any shard of it: a constant, an iota, or a cheap function of those.
+// A wire is free if every device can make any shard of it: a constant, an iota, a scalar that all have, or a
+// cheap function of those.
 // Its node takes no part in the search, and is run anew for each layout that is asked of it.
 typedef struct {
     ValueId value;
@@ -86,10 +87,13 @@ static inline const Use *flow_use(const Flow *flow, const Node *node, uint32_t i
 }
 
 // Tensors are numbered inputs first.
+static inline WireId flow_wire_id(const Flow *flow, const Node *node, uint32_t tensor) {
+    return tensor < node->input_count ? flow_use(flow, node, tensor)->wire
+                                      : node->first_wire + tensor - node->input_count;
+}
+
 static inline const Wire *flow_wire(const Flow *flow, const Node *node, uint32_t tensor) {
-    bool is_input = tensor < node->input_count;
-    return &flow->wires
-                .items[is_input ? flow_use(flow, node, tensor)->wire : node->first_wire + tensor - node->input_count];
+    return &flow->wires.items[flow_wire_id(flow, node, tensor)];
 }
 
 static inline uint32_t node_tensor_count(const Node *node) {

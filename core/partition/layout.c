@@ -67,11 +67,12 @@ static const Sharding *stopover(Context *cx, const Layout *from, const Layout *t
     return changes_combiner ? sharding_with_unreduced(cx, to->sharding, (Axes){0}) : to->sharding;
 }
 
-double layout_find_seconds(Layouts *layouts, Layout *from, const Layout *to) {
+float layout_find_seconds(Layouts *layouts, Layout *from, const Layout *to) {
     double seconds = 0;
-    if (from->type->element_count > 0 && from->type->kind == TYPE_TENSOR)
+    if (from != to && from->type->element_count > 0 && from->type->kind == TYPE_TENSOR)
         seconds = reshard_seconds(layouts->resharder, from->type, from->sharding, stopover(layouts->cx, from, to));
-    seconds = fmin(seconds, UNAVAILABLE_SECONDS) + LOCAL_MOVE_SHARE * layouts->byte_seconds * (to->bytes + 1);
+    if (from != to)
+        seconds = fmin(seconds, UNAVAILABLE_SECONDS) + LOCAL_MOVE_SHARE * layouts->byte_seconds * (to->bytes + 1);
     if (to->index >= LAYOUT_ROW)
         return (float)seconds;
     if (!from->row) {

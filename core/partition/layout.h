@@ -30,7 +30,7 @@ typedef struct {
 } Layouts;
 
 // What the search sees for a reshard that the back end cannot do. It is finite so that costs can be subtracted.
-#define UNAVAILABLE_SECONDS 1e12
+#define UNAVAILABLE_SECONDS 1e9
 
 // For a sharding that is already as a Layout keeps it.
 Layout *layout_intern(Layouts *layouts, const Type *type, const Sharding *sharding, Opcode combiner);
@@ -38,12 +38,10 @@ Layout *layout_intern(Layouts *layouts, const Type *type, const Sharding *shardi
 Layout *layout_stated(Layouts *layouts, const Type *type, const Sharding *sharding, const Zone *zone);
 Layout *layout_with_unreduced(Layouts *layouts, const Layout *layout, Axes unreduced);
 
-double layout_find_seconds(Layouts *layouts, Layout *from, const Layout *to);
+float layout_find_seconds(Layouts *layouts, Layout *from, const Layout *to);
 ValueId layout_emit_move(Layouts *layouts, Spmd *spmd, ValueId value, const Layout *from, const Layout *to);
 
-static inline double layout_seconds(Layouts *layouts, Layout *from, const Layout *to) {
-    if (from == to)
-        return 0;
+static inline float layout_seconds(Layouts *layouts, Layout *from, const Layout *to) {
     if (from->row && to->index < LAYOUT_ROW && from->row[to->index] >= 0)
         return from->row[to->index];
     return layout_find_seconds(layouts, from, to);

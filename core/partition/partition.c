@@ -3,8 +3,18 @@
 #include "core/partition/emit.h"
 #include "core/partition/lower/roll.h"
 
-// Up to this many nodes, a thorough search takes some tens of milliseconds.
-enum { SMALL_GRAPH = 6000 };
+enum {
+    TINY_GRAPH = 300,   // nodes; folding would gain nothing
+    SMALL_GRAPH = 6000, // a thorough search takes some tens of milliseconds
+};
+
+static Effort effort_for(const Flow *flow, bool quick) {
+    uint32_t alike_within = flow->order.count <= TINY_GRAPH ? 0 : 3;
+    if (quick || flow->order.count > SMALL_GRAPH)
+        return (Effort){alike_within, .options = 8, .listing_rounds = 1, .belief_rounds = 2, .local_changes = 5000};
+    return (Effort){alike_within, .options = MAX_OPTIONS, .listing_rounds = 2, .belief_rounds = 4,
+                    .local_changes = 50000};
+}
 
 struct Partitioner {
     Catalog catalog;
@@ -65,14 +75,13 @@ Program *partition(Partitioner *partitioner, const Propagation *shardings, Parti
                      .shardings = shardings,
                      .arena = arena_open(catalog->cx),
                      .frugal = options.frugal,
-                     .thorough = !options.quick && flow->order.count <= SMALL_GRAPH};
+                     .effort = effort_for(flow, options.quick)};
+    search.key.arena = search.arena;
     search.stated = stated_layouts(&search);
-    search.options = NEW_ARRAY(search.arena, Options, flow->nodes.count);
-    for (NodeId id = 0; id < flow->nodes.count; id++)
-        search.options[id].chosen = NO_ID;
-    ledger_open(&search);
+    search_fold(&search);
     search_list_options(&search);
-    search_choose(&search);
+    search_pass_messages(&search);
+    search_improve_locally(&search);
     Program *program = emit_program(&search);
     arena_close(search.arena);
     return program;

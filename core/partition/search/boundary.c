@@ -1,5 +1,5 @@
 // The layouts that the partitioner may not choose: those at the edges of functions and manual computations.
-#include "core/partition/search.h"
+#include "core/partition/search/search.h"
 
 // Outside, manual and free axes cut a dimension at once; inside, the free axes cut what the manual ones left. The two
 // agree only if the free axes divide it, so those that do not are dropped at the edge.
@@ -32,6 +32,8 @@ static const Strategy *manual_edge(Search *search, const Node *node) {
 const Strategy *search_fixed_strategy(Search *search, const Node *node) {
     if (node->role == NODE_ENTER || node->role == NODE_LEAVE)
         return manual_edge(search, node);
+    if (node->role != NODE_INPUT && node->role != NODE_OUTPUT && node->role != NODE_TEST)
+        return NULL;
     const Graph *graph = search->flow->graph;
     ValueId value = flow_wire(search->flow, node, 0)->value;
     const Sharding *sharding = node->role == NODE_INPUT ? search->shardings->values[value] : NULL;

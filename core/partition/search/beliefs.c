@@ -1,0 +1,117 @@
+// Min-sum message passing. Each link carries two messages: to its consumer, what each option would cost on the
+// producer's side; to the producer, the same for the other side. On a tree that is exact. Where paths join again it
+// counts some costs twice, so its assignments are only proposals, for the ledger to judge.
+#include <math.h>
+
+#include "core/partition/search/search.h"
+
+static void sum_messages(const Unit *unit, float *belief) {
+    for (uint32_t o = 0; o < unit->count; o++)
+        belief[o] = unit->items[o].cost;
+    for (const Link *link = unit->inputs; link; link = link->next_of_consumer)
+        for (uint32_t o = 0; o < unit->count; o++)
+            belief[o] += link->to_consumer[o];
+    for (const Link *link = unit->readers; link; link = link->next_of_producer)
+        for (uint32_t o = 0; o < unit->count; o++)
+            belief[o] += link->to_producer[o];
+}
+
+// Links that want one layout pay for it together. Who else wants it is read from the best assignment so far.
+static float price_of(const Link *link, const Layout *layout) {
+    const Demand *demand = bundle_demand(link->bundle, layout);
+    uint32_t payers = demand ? demand->links + (unit_layouts(link->consumer)[link->input] != layout) : 1;
+    return link->bundle->runs / (float)payers;
+}
+
+static void send(Search *search, const Link *link, const float *belief, bool forwards) {
+    const Unit *producer = link->bundle->producer, *consumer = link->consumer;
+    const float *heard = forwards ? link->to_producer : link->to_consumer;
+    float *message = forwards ? link->to_consumer : link->to_producer, floor = INFINITY;
+    uint32_t count = forwards ? consumer->count : producer->count;
+    if (count == 1)
+        return;
+    for (uint32_t i = 0; i < count; i++)
+        message[i] = INFINITY;
+    for (uint32_t c = 0; c < consumer->count; c++) {
+        const Layout *wanted = consumer->items[c].layouts[link->input];
+        float price = price_of(link, wanted);
+        for (uint32_t p = 0; p < producer->count; p++) {
+            uint32_t from = forwards ? p : c, to = forwards ? c : p;
+            float move = layout_seconds(search->layouts, producer->items[p].layouts[link->bundle->output], wanted);
+            message[to] = least(message[to], belief[from] - heard[from] + price * move);
+        }
+    }
+    for (uint32_t i = 0; i < count; i++)
+        floor = least(floor, message[i]);
+    for (uint32_t i = 0; i < count; i++)
+        message[i] -= floor;
+}
+
+static Unit *unit_at(const Search *search, uint32_t step, bool forwards) {
+    return search->order.items[forwards ? step : search->order.count - 1 - step];
+}
+
+static void pass_messages(Search *search, bool forwards) {
+    for (uint32_t step = 0; step < search->order.count; step++) {
+        context_tick(search->catalog->cx);
+        const Unit *unit = unit_at(search, step, forwards);
+        float belief[MAX_OPTIONS];
+        sum_messages(unit, belief);
+        for (const Link *link = unit->readers; forwards && link; link = link->next_of_producer)
+            send(search, link, belief, true);
+        for (const Link *link = unit->inputs; !forwards && link; link = link->next_of_consumer)
+            send(search, link, belief, false);
+    }
+}
+
+// What the neighbours that have not chosen yet would make of an option.
+static float outlook(const Unit *unit, uint32_t option) {
+    float total = 0;
+    for (const Link *link = unit->inputs; link; link = link->next_of_consumer)
+        if (link->bundle->producer->chosen == NO_ID &&
+            !bundle_demand(link->bundle, unit->items[option].layouts[link->input]))
+            total += link->to_consumer[option];
+    for (const Link *link = unit->readers; link; link = link->next_of_producer)
+        total += link->consumer->chosen == NO_ID ? link->to_producer[option] : 0;
+    return total;
+}
+
+static void choose_for(Search *search, Unit *unit) {
+    double scores[MAX_OPTIONS], growth = 0;
+    uint32_t best = 0, count = unit->count;
+    for (uint32_t o = 0; o < count; o++)
+        scores[o] = outlook(unit, o);
+    for (uint32_t o = 0; o < count; o++) {
+        growth += ledger_choose(search, unit, o);
+        scores[o] += growth;
+        best = scores[o] < scores[best] ? o : best;
+    }
+    ledger_choose(search, unit, best);
+}
+
+// Chooses anew for one unit after another, and then takes back what was better before.
+static void propose(Search *search, bool forwards) {
+    FOR_EACH (unit, search->order)
+        (*unit)->earlier = (*unit)->chosen;
+    FOR_EACH (unit, search->order)
+        if ((*unit)->count > 1)
+            ledger_choose(search, *unit, NO_ID);
+    for (uint32_t step = 0; step < search->order.count; step++)
+        if (unit_at(search, step, forwards)->chosen == NO_ID)
+            choose_for(search, unit_at(search, step, forwards));
+    search_restore_better(search);
+}
+
+void search_pass_messages(Search *search) {
+    FOR_EACH (unit, search->order)
+        for (Link *link = (*unit)->inputs; link; link = link->next_of_consumer) {
+            link->to_consumer = NEW_ARRAY(search->arena, float, link->consumer->count);
+            link->to_producer = NEW_ARRAY(search->arena, float, link->bundle->producer->count);
+        }
+    pass_messages(search, true);
+    for (uint32_t round = 0; round < search->effort.belief_rounds; round++) {
+        bool forwards = round % 2;
+        pass_messages(search, forwards);
+        propose(search, !forwards);
+    }
+}

@@ -1,0 +1,188 @@
+// Folds the flow into units and bundles. Any folding leaves the ledger exact, since each bundle counts the wires that
+// it stands for; a coarser one only narrows the choice.
+#include "core/partition/search/menu.h"
+
+enum {
+    FRUGAL_SPAN = 256,   // how many nodes a copy may outlive when memory is short
+    RECENT_SHARINGS = 8, // how many of a wire's sharings a use may join
+};
+
+// The readers of a sharing.
+typedef struct {
+    Sharing *sharing;
+    uint32_t start;       // the position of the first
+    uint32_t first, last; // in Flow.readers
+} Group;
+
+typedef struct {
+    Search *search;
+    Arena *scratch;
+    uint32_t *position; // by node: in the flow's order
+    Table bundles;
+    VEC(Group) groups; // of the wire at hand
+    Sharing *free_sharing;
+    uint32_t *next; // by reader: the next of its group
+} Folder;
+
+static uint64_t mix(uint64_t a, uint64_t b) {
+    uint64_t x = (a + b * 0x9E3779B97F4A7C15U) * 0xD6E8FEB86659FD93U;
+    return x ^ x >> 32;
+}
+
+// Colour refinement: each round, a node's colour takes in those of its neighbours.
+static uint64_t *colour_nodes(Folder *folder, Menu *const *menus) {
+    const Flow *flow = folder->search->flow;
+    uint32_t count = flow->nodes.count;
+    uint64_t *colours = NEW_ARRAY(folder->scratch, uint64_t, count),
+             *next = NEW_ARRAY(folder->scratch, uint64_t, count);
+    struct Edge {
+        NodeId from, to;
+        uint32_t ports;
+    } *edges = arena_alloc_raw(folder->scratch, flow->uses.count, sizeof *edges), *end = edges;
+    FOR_EACH (use, flow->uses) {
+        const Wire *wire = &flow->wires.items[use->wire];
+        if (!wire->free_depth)
+            *end++ = (struct Edge){wire->node, use->node,
+                                   2 * (uint32_t)(use - flow->uses.items - flow->nodes.items[use->node].first_use) + 1};
+    }
+    FOR_EACH (id, flow->order)
+        colours[*id] = mix(menus[*id]->id, (uint64_t)flow->scopes.items[flow->nodes.items[*id].scope].runs);
+    for (uint32_t round = 0; round < folder->search->effort.alike_within; round++) {
+        context_poll(folder->search->catalog->cx);
+        memcpy(next, colours, count * sizeof *next);
+        for (const struct Edge *edge = edges; edge < end; edge++) {
+            next[edge->to] += mix(colours[edge->from], edge->ports);
+            next[edge->from] += mix(colours[edge->to], edge->ports + 1);
+        }
+        uint64_t *spare = colours;
+        colours = next;
+        next = spare;
+    }
+    return colours;
+}
+
+static void make_units(Folder *folder) {
+    Search *search = folder->search;
+    const Flow *flow = search->flow;
+    Menu **menus = arena_alloc(folder->scratch, flow->nodes.count, sizeof(Menu *));
+    FOR_EACH (id, flow->order)
+        menus[*id] = menu_of(search, &flow->nodes.items[*id]);
+    const uint64_t *colours = search->effort.alike_within ? colour_nodes(folder, menus) : NULL;
+    Table units = {0};
+    for (uint32_t step = 0; step < flow->order.count; step++) {
+        NodeId id = flow->order.items[step];
+        Unit *unit = search->unit_of[id];
+        if (!unit) {
+            uint64_t key[] = {colours ? colours[id] : id, menus[id]->id};
+            void **slot = table_slot(folder->scratch, &units, key, sizeof key);
+            if (!*slot)
+                *slot = COPY_ARRAY(search->arena, &((Unit){.menu = menus[id], .chosen = NO_ID, .first_node = id}), 1);
+            unit = search->unit_of[id] = *slot;
+            unit->runs += flow->scopes.items[flow->nodes.items[id].scope].runs;
+        }
+        folder->position[id] = step;
+        if (unit->first_node == id)
+            VEC_PUSH(search->arena, search->order, unit);
+    }
+}
+
+// A reshard leaves the loops around its use, but not a branch, which may never run.
+static ScopeId home_of(const Search *search, const Use *use, const Wire *wire) {
+    ScopeId scope = use->scope;
+    while (!search->frugal && scope != wire->scope && search->flow->scopes.items[scope].is_loop)
+        scope = search->flow->scopes.items[scope].parent;
+    return scope;
+}
+
+static void group_readers(Folder *folder, const Wire *wire) {
+    Search *search = folder->search;
+    folder->groups.count = 0;
+    for (uint32_t r = wire->first_reader; r < wire->first_reader + wire->readers; r++) {
+        const Use *use = &search->flow->uses.items[search->flow->readers[r]];
+        ScopeId home = home_of(search, use, wire);
+        uint32_t position = folder->position[use->node], end = folder->groups.count;
+        Group *group = NULL;
+        for (uint32_t g = end; g > 0 && g + RECENT_SHARINGS > end && !group; g--)
+            if (folder->groups.items[g - 1].sharing->scope == home &&
+                (!search->frugal || position - folder->groups.items[g - 1].start < FRUGAL_SPAN))
+                group = &folder->groups.items[g - 1];
+        if (!group) {
+            VEC_PUSH(folder->scratch, folder->groups, (Group){folder->free_sharing++, position, r, r});
+            group = &folder->groups.items[end];
+            group->sharing->scope = home;
+        }
+        folder->next[group->last] = r;
+        folder->next[group->last = r] = NO_ID;
+        search->sharing_of[search->flow->readers[r]] = group->sharing;
+    }
+}
+
+// The key lists the producer and its tensor, and then each consumer and its input.
+static Bundle *bundle_new(Search *search, const Signature *key) {
+    const uint64_t *words = key->words.items;
+    Unit *producer = search->unit_of[words[0] >> 32];
+    uint32_t count = key->words.count - 1;
+    Bundle *bundle = NEW(search->arena, Bundle);
+    *bundle = (Bundle){.producer = producer,
+                       .output = (uint32_t)words[0],
+                       .links = NEW_ARRAY(search->arena, Link, count),
+                       .demands = NEW_ARRAY(search->arena, Demand, count),
+                       .link_count = count,
+                       .next = producer->bundles};
+    for (uint32_t i = 0; i < count; i++) {
+        Unit *consumer = search->unit_of[words[i + 1] >> 32];
+        bundle->links[i] =
+            (Link){consumer, (uint32_t)words[i + 1], bundle, consumer->inputs, producer->readers, NULL, NULL};
+        consumer->inputs = producer->readers = &bundle->links[i];
+    }
+    return producer->bundles = bundle;
+}
+
+static uint64_t port(const Search *search, NodeId node, uint32_t tensor) {
+    return (uint64_t)search->unit_of[node]->first_node << 32 | tensor;
+}
+
+static void bundle_group(Folder *folder, WireId id, const Group *group) {
+    Search *search = folder->search;
+    const Flow *flow = search->flow;
+    NodeId producer = flow->wires.items[id].node;
+    Signature *key = &search->key;
+    key->words.count = 0;
+    signature_add(key, port(search, producer,
+                            flow->nodes.items[producer].input_count + id - flow->nodes.items[producer].first_wire));
+    uint32_t mark = ++search->marks;
+    for (uint32_t r = group->first; r != NO_ID; r = folder->next[r]) {
+        NodeId consumer = flow->uses.items[flow->readers[r]].node;
+        uint32_t input = flow->readers[r] - flow->nodes.items[consumer].first_use;
+        Unit *unit = search->unit_of[consumer];
+        if (unit->mark != mark || unit->earlier != input)
+            signature_add(key, port(search, consumer, input));
+        unit->mark = mark;
+        unit->earlier = input;
+    }
+    void **slot = signature_slot(key, folder->scratch, &folder->bundles);
+    if (!*slot)
+        *slot = bundle_new(search, key);
+    group->sharing->bundle = *slot;
+    group->sharing->bundle->runs += (float)flow->scopes.items[group->sharing->scope].runs;
+}
+
+void search_fold(Search *search) {
+    const Flow *flow = search->flow;
+    Arena *scratch = arena_open(search->catalog->cx);
+    Folder folder = {.search = search,
+                     .scratch = scratch,
+                     .position = arena_alloc_raw(scratch, flow->nodes.count, sizeof(uint32_t)),
+                     .next = arena_alloc_raw(scratch, flow->uses.count, sizeof(uint32_t)),
+                     .free_sharing = NEW_ARRAY(search->arena, Sharing, flow->uses.count)};
+    search->unit_of = arena_alloc(search->arena, flow->nodes.count, sizeof(Unit *));
+    search->sharing_of = arena_alloc(search->arena, flow->uses.count, sizeof(Sharing *));
+    make_units(&folder);
+    for (WireId id = 0; id < flow->wires.count; id++) {
+        context_tick(search->catalog->cx);
+        group_readers(&folder, &flow->wires.items[id]);
+        FOR_EACH (group, folder.groups)
+            bundle_group(&folder, id, group);
+    }
+    arena_close(scratch);
+}

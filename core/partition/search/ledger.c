@@ -1,0 +1,90 @@
+// The exact cost of the options chosen so far. An output is resharded once for each layout that a bundle demands.
+#include "core/partition/search/search.h"
+
+enum { MAX_SOURCES = 8 }; // how many earlier demands a reshard may start from
+
+// Larger shards come first, since smaller ones are often slices of them; so do terms of a sum, which can be finished.
+static bool precedes(const Layout *a, const Layout *b) {
+    if (layout_is_pending(a) != layout_is_pending(b))
+        return layout_is_pending(a);
+    return a->bytes != b->bytes ? a->bytes > b->bytes : a->index < b->index;
+}
+
+static void add_demand(Bundle *bundle, Layout *layout) {
+    Demand *known = bundle_demand(bundle, layout);
+    if (known) {
+        known->links++;
+        return;
+    }
+    uint32_t place = bundle->demand_count++;
+    for (; place > 0 && precedes(layout, bundle->demands[place - 1].layout); place--)
+        bundle->demands[place] = bundle->demands[place - 1];
+    bundle->demands[place] = (Demand){layout, 1};
+}
+
+static void drop_demand(Bundle *bundle, const Layout *layout) {
+    Demand *demand = bundle_demand(bundle, layout);
+    if (--demand->links)
+        return;
+    for (bundle->demand_count--; demand < bundle->demands + bundle->demand_count; demand++)
+        demand[0] = demand[1];
+}
+
+static float cheapest_way(Search *search, const Bundle *bundle, Layout *own, uint32_t index, int *source) {
+    const Layout *wanted = bundle->demands[index].layout;
+    float best = layout_seconds(search->layouts, own, wanted);
+    *source = -1;
+    for (uint32_t i = 0; best > 0 && i < index && i < MAX_SOURCES; i++) {
+        float seconds = layout_seconds(search->layouts, bundle->demands[i].layout, wanted);
+        if (seconds < best) {
+            best = seconds;
+            *source = (int)i;
+        }
+    }
+    return best;
+}
+
+int ledger_source_of(Search *search, const Bundle *bundle, uint32_t index) {
+    int source;
+    cheapest_way(search, bundle, bundle_source(bundle), index, &source);
+    return source;
+}
+
+static double recost(Search *search, Bundle *bundle) {
+    Layout *own = bundle_source(bundle);
+    double seconds = 0, before = bundle->cost;
+    int source;
+    for (uint32_t i = 0; own && i < bundle->demand_count; i++)
+        seconds += cheapest_way(search, bundle, own, i, &source);
+    bundle->cost = seconds * bundle->runs;
+    return bundle->cost - before;
+}
+
+static Layout *layout_at(const Option *option, uint32_t tensor) {
+    return option ? option->layouts[tensor] : NULL;
+}
+
+double ledger_choose(Search *search, Unit *unit, uint32_t option) {
+    if (unit->chosen == option)
+        return 0;
+    search->work++;
+    context_tick(search->catalog->cx);
+    const Option *before = unit->chosen == NO_ID ? NULL : &unit->items[unit->chosen];
+    const Option *after = option == NO_ID ? NULL : &unit->items[option];
+    double growth = (after ? (double)after->cost : 0) - (before ? before->cost : 0);
+    unit->chosen = option;
+    for (const Link *link = unit->inputs; link; link = link->next_of_consumer) {
+        Layout *was = layout_at(before, link->input), *is = layout_at(after, link->input);
+        if (was == is)
+            continue;
+        if (was)
+            drop_demand(link->bundle, was);
+        if (is)
+            add_demand(link->bundle, is);
+        growth += recost(search, link->bundle);
+    }
+    for (Bundle *bundle = unit->bundles; bundle; bundle = bundle->next)
+        if (layout_at(before, bundle->output) != layout_at(after, bundle->output))
+            growth += recost(search, bundle);
+    return growth;
+}

@@ -1,0 +1,110 @@
+#include "core/partition/search/menu.h"
+
+#include <math.h>
+
+// In bytes sent, for each byte by which a result outgrows its propagated shard.
+static const double GROWTH_PRICE = 0.004, FRUGAL_GROWTH_PRICE = 0.5;
+// Likewise for each byte of a result that is not laid out as propagated, so that a tie keeps to the shardings.
+static const double DEVIATION_PRICE = 1e-5;
+
+static double priced_seconds(const Search *search, const Menu *menu, const Strategy *strategy) {
+    double bytes = 0;
+    for (uint32_t t = menu->node->input_count; t < node_tensor_count(menu->node); t++) {
+        const Layout *stated = menu->stated[t], *made = strategy->layouts[t];
+        if (made != stated)
+            bytes += DEVIATION_PRICE * (stated->bytes + 1) +
+                     (search->frugal ? FRUGAL_GROWTH_PRICE : GROWTH_PRICE) * fmax(made->bytes - stated->bytes, 0);
+    }
+    return strategy->seconds + bytes * search->layouts->byte_seconds;
+}
+
+static void add(Search *search, const Menu *menu, Dishes *dishes, const Strategy *strategy) {
+    const void *key[] = {menu, strategy};
+    void **slot = table_slot(search->arena, &search->dishes, key, sizeof key);
+    if (!*slot)
+        *slot = COPY_ARRAY(search->arena, &((Dish){strategy, priced_seconds(search, menu, strategy), 0}), 1);
+    VEC_PUSH(search->arena, *dishes, *slot);
+}
+
+static Layout **copy_stated(Search *search, const Menu *menu) {
+    return arena_copy(search->arena, menu->stated, node_tensor_count(menu->node), sizeof(Layout *));
+}
+
+static void add_uniform(Search *search, const Menu *menu, Dishes *dishes, Layout *layout) {
+    Layout **layouts = copy_stated(search, menu);
+    for (uint32_t t = 0; t < node_tensor_count(menu->node); t++)
+        layouts[t] = layout;
+    add(search, menu, dishes, strategy_plain(search->catalog, layouts, node_tensor_count(menu->node)));
+}
+
+// A constraint places the shards. A sum may still be finished after it, along the axes that it leaves free.
+static void add_pin(Search *search, const Menu *menu, Dishes *dishes, const Layout *nearby) {
+    const Layout *stated = menu->stated[1];
+    if (!layout_is_pending(nearby) || stated->sharding->mesh != nearby->sharding->mesh)
+        return;
+    AxisList unreduced = {.count = 0};
+    axes_append_all(&unreduced, stated->sharding->unreduced);
+    FOR_EACH (ref, nearby->sharding->unreduced)
+        if (sharding_leaves_free(stated->sharding, *ref))
+            axes_append(&unreduced, *ref);
+    axes_sort(&unreduced);
+    add_uniform(search, menu, dishes, layout_with_unreduced(search->layouts, stated, axes_of(&unreduced)));
+}
+
+static void add_suggested(Search *search, const Menu *menu, Dishes *dishes, int lead, Layout *layout) {
+    Layout **given = copy_stated(search, menu);
+    if (lead != EVERY_TENSOR)
+        given[lead] = layout;
+    const Strategies *found = strategies_suggested(search->catalog, menu->node->kind, given, lead);
+    FOR_EACH (strategy, *found)
+        add(search, menu, dishes, *strategy);
+}
+
+const Dishes *menu_find_matching(Search *search, Menu *menu, uint32_t tensor, Layout *layout) {
+    Dishes *dishes = NEW(search->arena, Dishes);
+    NodeRole role = menu->node->role;
+    if (role == NODE_OP)
+        add_suggested(search, menu, dishes, (int)tensor, layout);
+    else if (layout->combiner == OP_ADD && role == NODE_PIN)
+        add_pin(search, menu, dishes, layout);
+    else if (layout->combiner == OP_ADD && !layout_is_maximal(layout))
+        add_uniform(search, menu, dishes, layout);
+    if (layout->index >= LAYOUT_ROW)
+        return dishes;
+    if (!menu->by_index[tensor])
+        menu->by_index[tensor] = arena_alloc(search->arena, LAYOUT_ROW, sizeof(Dishes *));
+    return menu->by_index[tensor][layout->index] = dishes;
+}
+
+static Menu *menu_new(Search *search, const Node *node, const Strategy *fixed) {
+    uint32_t count = node_tensor_count(node);
+    Menu *menu = NEW(search->arena, Menu);
+    *menu = (Menu){.id = search->menus.count,
+                   .node = node,
+                   .stated = arena_alloc(search->arena, count, sizeof(Layout *)),
+                   .is_fixed = fixed != NULL,
+                   .by_index = arena_alloc(search->arena, count, sizeof(Dishes **))};
+    for (uint32_t t = 0; t < count; t++)
+        menu->stated[t] = fixed ? fixed->layouts[t] : search->stated[flow_wire_id(search->flow, node, t)];
+    if (fixed)
+        add(search, menu, &menu->first, fixed);
+    else if (node->role == NODE_OP)
+        add_suggested(search, menu, &menu->first, EVERY_TENSOR, NULL);
+    else
+        for (uint32_t t = node->input_count; t < count; t++)
+            add_uniform(search, menu, &menu->first, menu->stated[t]);
+    return menu;
+}
+
+Menu *menu_of(Search *search, const Node *node) {
+    const Strategy *fixed = search_fixed_strategy(search, node);
+    Signature *key = &search->key;
+    key->words.count = 0;
+    signature_add(key, fixed ? (uintptr_t)fixed : node->role == NODE_OP ? (uintptr_t)node->kind : node->role);
+    for (uint32_t t = 0; !fixed && t < node_tensor_count(node); t++)
+        signature_add(key, (uintptr_t)search->stated[flow_wire_id(search->flow, node, t)]);
+    void **slot = signature_slot(key, search->arena, &search->menus);
+    if (!*slot)
+        *slot = menu_new(search, node, fixed);
+    return *slot;
+}

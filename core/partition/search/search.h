@@ -1,0 +1,143 @@
+// One run's choice of a strategy for every node. It goes in steps:
+//
+//   fold.c     makes one unit of the nodes that look alike, so that a model's layers are decided together
+//   options.c  lists a few strategies for each unit, and first chooses those that keep to the shardings
+//   beliefs.c  estimates what each would cost the rest of the graph, and proposes other assignments
+//   improve.c  keeps the parts of each that the exact cost (ledger.c) favours, and then tries local changes
+#ifndef SHARDD_PARTITION_SEARCH_SEARCH_H
+#define SHARDD_PARTITION_SEARCH_SEARCH_H
+
+#include "core/partition/strategy.h"
+#include "core/propagate/propagate.h"
+
+enum { MAX_OPTIONS = 16 };
+
+// How hard to look. It is counted in steps and not in seconds, so that a request always gets the same answer.
+typedef struct {
+    uint32_t alike_within; // nodes are folded if their surroundings agree this many wires out; 0 folds nothing
+    uint32_t options, listing_rounds, belief_rounds, local_changes;
+} Effort;
+
+typedef struct Menu Menu;
+typedef struct Unit Unit;
+typedef struct Bundle Bundle;
+
+typedef struct {
+    const Strategy *strategy;
+    double seconds;     // with the prices of leaving the propagated layouts
+    uint32_t last_seen; // so that a unit lists it once
+} Dish;
+
+typedef struct {
+    Dish *dish;
+    Layout *const *layouts; // its strategy's
+    float cost;             // its own, over all the times that it runs
+    float up, down;         // estimates for what comes before it, its own cost included, and for what comes after
+} Option;
+
+// One input of a unit reads a bundle. Where the unit's nodes have unlike producers, an input has several links.
+typedef struct Link {
+    Unit *consumer;
+    uint32_t input;
+    Bundle *bundle;
+    struct Link *next_of_consumer, *next_of_producer;
+    float *to_consumer, *to_producer; // for beliefs.c
+} Link;
+
+// Nodes that take one strategy.
+struct Unit {
+    Menu *menu;
+    NodeId first_node;
+    double runs; // of all of them
+    Link *inputs, *readers;
+    Bundle *bundles;
+    Option *items;
+    uint32_t count;
+    uint32_t chosen, earlier; // NO_ID if none
+    uint32_t mark;            // for whichever step is running
+};
+
+typedef struct {
+    Layout *layout;
+    uint32_t links;
+} Demand;
+
+// Readers of one output that share their reshards. It stands for all the wires that have such readers.
+struct Bundle {
+    Unit *producer;
+    uint32_t output; // as a tensor of the producer
+    float runs;
+    Link *links;
+    Demand *demands; // largest shards first
+    uint32_t link_count, demand_count, mark;
+    double cost;
+    Bundle *next; // of the producer
+};
+
+// Uses of one wire whose reshards are made once, in `scope`.
+typedef struct {
+    ScopeId scope;
+    Bundle *bundle;
+    ValueId *shards; // by demand, once any is emitted
+} Sharing;
+
+typedef struct {
+    Catalog *catalog;
+    Layouts *layouts;
+    const Flow *flow;
+    const Propagation *shardings;
+    Arena *arena;
+    bool frugal; // as in PartitionOptions
+    Effort effort;
+    Layout **stated;      // by wire: as propagation has it; NULL if free
+    Unit **unit_of;       // by node; NULL if free
+    Sharing **sharing_of; // by use; NULL if its wire is free
+    VEC(Unit *) order;    // as in Flow
+    Table menus, dishes;
+    Signature key;
+    uint32_t marks; // the latest that was handed out
+    uint64_t work;  // how many changes have been costed
+} Search;
+
+void search_fold(Search *search);
+void search_list_options(Search *search);
+void search_pass_messages(Search *search);
+// Goes back to `earlier` in those connected parts of the graph where it was cheaper.
+void search_restore_better(Search *search);
+void search_improve_locally(Search *search);
+
+// boundary.c: the one strategy of an input, an output, a test, or the edge of a manual computation; else NULL.
+const Strategy *search_fixed_strategy(Search *search, const Node *node);
+
+// Gives a unit another option, or NO_ID for none, and returns how much the total grew.
+double ledger_choose(Search *search, Unit *unit, uint32_t option);
+// What a bundle's demand number `index` is best made from: an earlier demand, or -1 for the producer's layout.
+int ledger_source_of(Search *search, const Bundle *bundle, uint32_t index);
+
+static inline Layout *const *unit_layouts(const Unit *unit) {
+    return unit->items[unit->chosen].layouts;
+}
+
+static inline const Strategy *search_chosen(const Search *search, NodeId node) {
+    const Unit *unit = search->unit_of[node];
+    return unit->items[unit->chosen].dish->strategy;
+}
+
+// NULL until the producer has chosen.
+static inline Layout *bundle_source(const Bundle *bundle) {
+    return bundle->producer->chosen == NO_ID ? NULL : unit_layouts(bundle->producer)[bundle->output];
+}
+
+// NULL if no link has chosen that layout.
+static inline Demand *bundle_demand(const Bundle *bundle, const Layout *layout) {
+    for (uint32_t i = 0; i < bundle->demand_count; i++)
+        if (bundle->demands[i].layout == layout)
+            return &bundle->demands[i];
+    return NULL;
+}
+
+static inline float least(float a, float b) {
+    return a < b ? a : b;
+}
+
+#endif
