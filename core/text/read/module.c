@@ -307,6 +307,10 @@ Graph *text_read(Context *cx, Str text, const Mesh *mesh) {
                      .draft = NEW(scratch, OpDraft),
                      .expansion_left = ((size_t)16 << 20) + 16 * text.size,
                      .given_mesh = mesh};
+    // Room for a typical module of this size, so that the arrays are seldom copied. Larger ones are mostly constants.
+    size_t likely_ops = (size_t)int_min((int64_t)text.size / 80, 1 << 17);
+    VEC_RESERVE(cx->arena, reader.graph->ops, likely_ops);
+    VEC_RESERVE(cx->arena, reader.graph->values, likely_ops + likely_ops / 4);
     if (mesh)
         *table_slot(scratch, &reader.meshes, mesh->name.data, mesh->name.size) = (void *)mesh;
     Module module = {.r = &reader};

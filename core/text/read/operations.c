@@ -38,7 +38,12 @@ static OpSpelling *spelling_of(Reader *r, Str name) {
 
 OpSpelling *parse_op_spelling(Reader *r) {
     Place place = scan_place(r->s);
-    OpSpelling *spelling = spelling_of(r, scan_word(r->s, "an op, or '}'"));
+    Str word = scan_peek_through(r->s, ' ', LONGEST_CACHED_TEXT); // most names end at a space, which is quick to find
+    OpSpelling *spelling = word.size ? table_get(&r->op_spellings, word.data, word.size - 1) : NULL;
+    if (spelling && spelling->opcode != OP_UNKNOWN)
+        scan_advance(r->s, spelling->name.size);
+    else
+        spelling = spelling_of(r, scan_word(r->s, "an op, or '}'"));
     if (spelling->opcode != OP_UNKNOWN)
         return spelling;
     Nearest nearest = {.wanted = spelling->name};
@@ -175,9 +180,10 @@ static void parse_new_tail(Reader *r, OpDraft *draft, bool generic) {
 
 // The rest of the line without its location, or nothing if that is long.
 static Str tail_text(const Scanner *s) {
-    const char *start = s->cursor.at, *end = memchr(start, '\n', (size_t)int_min(s->end - start, LONGEST_TAIL));
-    if (!end)
-        return (Str){start, 0};
+    Str line = scan_peek_through(s, '\n', LONGEST_TAIL);
+    if (!line.size)
+        return line;
+    const char *start = line.data, *end = start + line.size - 1;
     end -= end > start && end[-1] == '\r';
     const char *open = end > start && end[-1] == ')' ? memrchr(start, '(', (size_t)(end - start)) : NULL;
     if (open && open - start > 4 && memcmp(open - 4, " loc(#", 6) == 0)

@@ -43,10 +43,10 @@ typedef struct {
     uint32_t depth;
 
     Names names;
-    RegionId region;    // that ops are added to
-    OpDraft *draft;     // of the innermost op being read
-    Table op_spellings; // by name
-    Table tensor_types; // by text
+    RegionId region;             // that ops are added to
+    OpDraft *draft;              // of the innermost op being read
+    Table op_spellings;          // by name
+    Table types, port_shardings; // by text
 
     Table aliases;
     VEC(Alias *) awaited_locations;
@@ -65,6 +65,23 @@ static inline void reader_descend(Reader *r) {
 
 static inline void reader_ascend(Reader *r) {
     r->depth--;
+}
+
+enum { LONGEST_CACHED_TEXT = 256 };
+
+// What `text`, which is at the cursor, meant before. If it is known, steps over it.
+static inline const void *reader_recall(Reader *r, const Table *cache, Str text) {
+    const void *known = text.size ? table_get(cache, text.data, text.size) : NULL;
+    if (known)
+        scan_advance(r->s, text.size);
+    return known;
+}
+
+// Keeps `meaning` if it was just read from exactly `text`, on one line. Returns it.
+static inline const void *reader_remember(Reader *r, Table *cache, Str text, const void *meaning) {
+    if (scan_since(r->s, text.data).size == text.size && !memchr(text.data, '\n', text.size))
+        *table_slot(r->scratch, cache, text.data, text.size) = (void *)meaning;
+    return meaning;
 }
 
 // aliases.c

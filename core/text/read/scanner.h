@@ -79,9 +79,16 @@ static inline void scan_expect(Scanner *s, char c) {
 
 // Where the run of `classes` that starts `from` bytes ahead ends.
 static inline size_t scan_run(const Scanner *s, size_t from, unsigned classes) {
-    while (char_is(scan_peek_at(s, from), classes))
+    const char *at = s->cursor.at;
+    for (size_t left = (size_t)(s->end - at); from < left && char_is(at[from], classes);)
         from++;
     return from;
+}
+
+// From the cursor through the next `last`, or nothing if that is over `longest` bytes. For looking text up in a cache.
+static inline Str scan_peek_through(const Scanner *s, char last, int64_t longest) {
+    const char *found = memchr(s->cursor.at, last, (size_t)int_min(s->end - s->cursor.at, longest));
+    return (Str){s->cursor.at, found ? (size_t)(found + 1 - s->cursor.at) : 0};
 }
 
 // The bare identifier at the cursor, or nothing.

@@ -125,11 +125,15 @@ const Sharding *parse_sharding(Reader *r) {
 }
 
 const Sharding *parse_sharding_attribute(Reader *r) {
+    Str text = scan_peek_through(r->s, '>', LONGEST_CACHED_TEXT);
+    const Sharding *sharding = reader_recall(r, &r->port_shardings, text);
+    if (sharding)
+        return sharding;
     Cursor after = alias_enter(r);
     expect_prefix(r, "#sdy.sharding", "one sharding, as in #sdy.sharding<@mesh, [...]>");
-    const Sharding *sharding = parse_sharding(r);
+    sharding = parse_sharding(r);
     alias_leave(r, after);
-    return sharding;
+    return reader_remember(r, &r->port_shardings, text, sharding);
 }
 
 void parse_sharding_list(Reader *r, ShardingList *list) {

@@ -1,7 +1,5 @@
 #include "core/text/read/reader.h"
 
-enum { LONGEST_CACHED_TYPE = 128 };
-
 static bool is_one_of(Str word, const char *const *words, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (str_is(word, words[i]))
@@ -143,19 +141,9 @@ static const Type *parse_uncached_type(Reader *r) {
 }
 
 const Type *parse_type(Reader *r) {
-    Scanner *s = r->s;
-    const char *start = s->cursor.at;
-    const char *close = memchr(start, '>', (size_t)int_min(s->end - start, LONGEST_CACHED_TYPE));
-    size_t size = close ? (size_t)(close + 1 - start) : 0;
-    const Type *type = size ? table_get(&r->tensor_types, start, size) : NULL;
-    if (type) {
-        scan_advance(s, size);
-        return type;
-    }
-    type = parse_uncached_type(r);
-    if (type->kind == TYPE_TENSOR && scan_since(s, start).size == size && !memchr(start, '\n', size))
-        *table_slot(r->scratch, &r->tensor_types, start, size) = (void *)type;
-    return type;
+    Str text = scan_peek_through(r->s, '>', LONGEST_CACHED_TEXT);
+    const Type *type = reader_recall(r, &r->types, text);
+    return type ? type : reader_remember(r, &r->types, text, parse_uncached_type(r));
 }
 
 static void add_type(Reader *r, TypeList *types) {
