@@ -122,10 +122,10 @@ typedef struct {
 
 // A cut that does not fit the others is left out, and its sharding keeps a sub-axis or is refused.
 static void add_cut(Cuts *cuts, int64_t cut) {
-    uint32_t at = 0;
+    uint32_t at = 1;
     while (cuts->items[at] < cut)
         at++;
-    if (cuts->items[at] == cut || cuts->items[at] % cut || cut % cuts->items[at - 1])
+    if (cut <= 1 || cuts->items[at] == cut || cuts->items[at] % cut || cut % cuts->items[at - 1])
         return;
     memmove(&cuts->items[at + 1], &cuts->items[at], (cuts->count++ - at) * sizeof *cuts->items);
     cuts->items[at] = cut;

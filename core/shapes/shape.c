@@ -62,7 +62,7 @@ void infer_concatenate(Inference *in) {
     for (uint32_t i = 0; i < in->op->operand_count; i++) {
         const Type *part = operand_type(in, i);
         require_same_element(in, 0, i);
-        shape.sizes[joined] = ints_at(type_shape(part), joined, 0);
+        shape.sizes[joined] = joined < part->rank ? part->shape[joined] : 0;
         REQUIRE(in, type_has_shape(part, shape_ints(&shape)),
                 "operand 0 is %s and operand %u is %s, but they may differ only in dimension %u", first->text.data, i,
                 part->text.data, joined);

@@ -104,15 +104,13 @@ static const Sharding *empty_sharding(const Writer *writer, const Mesh *mesh, co
 }
 
 void write_value_shardings(Writer *writer, ValueId first, uint32_t count) {
-    const Sharding *known = NULL;
+    const Sharding *known = first_written_sharding(writer, first, count);
     PUT(writer->out, "[");
     for (ValueId value = first; value < first + count; value++) {
         const Sharding *sharding = written_sharding(writer, value);
-        if (!sharding) {
-            known = known ? known : first_written_sharding(writer, first, count);
-            const Sharding *model = known ? known : graph_value(writer->graph, value)->sharding;
-            sharding = empty_sharding(writer, model->mesh, graph_type(writer->graph, value));
-        }
+        if (!sharding) // with none known, these are a manual computation's results, which always have their own
+            sharding = known ? empty_sharding(writer, known->mesh, graph_type(writer->graph, value))
+                             : graph_value(writer->graph, value)->sharding;
         if (value > first)
             PUT(writer->out, ", ");
         write_sharding(writer, sharding);

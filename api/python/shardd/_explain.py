@@ -48,7 +48,7 @@ class Explainer:
     def reshard(self, number: int) -> str:
         reshard = self.reply["reshards"][number]
         user = self.tensors.get(reshard.get("at", ""), {})
-        names = dict.fromkeys([reshard.get("value"), *user.get("operands", []), user.get("name")])
+        names = dict.fromkeys([reshard.get("value", ""), *user.get("operands", []), user.get("name", "")])
         lines = [f"Reshard {number}: {self._headline(reshard)}", f"  {reshard['reason']}"]
         for name in names:
             lines += self._tensor(self.tensors[name]) if name in self.tensors else []
@@ -78,7 +78,7 @@ class Explainer:
 
     def _annotation(self, reason: Json) -> str:
         origin = self.reasons[reason["origin"]]
-        name = origin.get("value", origin.get("output", ""))
+        name: str = origin["value" if "value" in origin else "output"]
         tensor = self.tensors.get(name, {})
         return f"dimension {origin['dim']} of {name}" + (f" ({words.op(tensor)})" if "op" in tensor else "")
 

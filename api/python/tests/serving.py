@@ -2,9 +2,8 @@
 
 import unittest
 
-from daemon import Daemon
-
 import shardd
+from daemon import Daemon
 
 MESH = {"data": 2, "model": 4}
 MATMUL = {

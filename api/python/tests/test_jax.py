@@ -6,11 +6,10 @@ import itertools
 import jax
 import jax.numpy as jnp
 import numpy as np
+import shardd
 from jax.sharding import AbstractMesh, AxisType, NamedSharding
 from jax.sharding import PartitionSpec as P
 from serving import MATMUL, MESH, ClientTest
-
-import shardd
 
 AUTO, EXPLICIT = AxisType.Auto, AxisType.Explicit
 RANDOM = np.random.default_rng(0)

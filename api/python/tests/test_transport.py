@@ -10,10 +10,9 @@ import tempfile
 import threading
 from unittest import mock
 
+import shardd
 from daemon import Daemon
 from serving import MATMUL, MESH, ClientTest
-
-import shardd
 
 BUSY = (503, {"Retry-After": "0"}, json.dumps({"code": "queue_full", "detail": "the queue is full"}).encode())
 PROFILES = b'{"profiles": [{"name": "h100"}]}'
