@@ -93,6 +93,13 @@ bool sharding_leaves_free(const Sharding *sharding, AxisRef ref) {
     return !sharding || axes_can_coexist(sharding->unreduced, ref);
 }
 
+bool sharding_is_closed(const Sharding *sharding) {
+    for (uint32_t d = 0; d < sharding->rank; d++)
+        if (sharding->dims[d].open)
+            return false;
+    return true;
+}
+
 bool sharding_is_even(const Sharding *sharding, const Type *type) {
     for (uint32_t d = 0; d < type->rank; d++)
         if (type->shape[d] % axes_size(sharding_axes(sharding, d)))

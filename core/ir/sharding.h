@@ -41,6 +41,8 @@ static inline Axes sharding_axes(const Sharding *sharding, uint32_t dim) {
 int64_t sharding_tile_count(const Sharding *sharding);
 // Whether `ref` could be added: no dimension and no unreduced axis is in its way.
 bool sharding_leaves_free(const Sharding *sharding, AxisRef ref);
+// Whether no dimension is open.
+bool sharding_is_closed(const Sharding *sharding);
 bool sharding_is_even(const Sharding *sharding, const Type *type);
 // The type of one device's shard, padding included.
 const Type *sharding_local_type(Context *cx, const Sharding *sharding, const Type *type);

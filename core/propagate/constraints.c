@@ -70,13 +70,6 @@ static void follow_chain(Constraints *constraints, OpId head) {
     }
 }
 
-static bool is_closed(const Sharding *sharding) {
-    for (uint32_t d = 0; d < sharding->rank; d++)
-        if (sharding->dims[d].open)
-            return false;
-    return true;
-}
-
 // An edge joins several values, so it is not annotated: its users read it through the constraint instead.
 static void pin_edge(Network *network, TensorId input, OpId op, TensorId stated_on, const Sharding *sharding) {
     network_depend_on(network, input);
@@ -96,7 +89,7 @@ static void annotate_operand(Constraints *constraints, UseId use, TensorId state
     TensorId input = network->uses.items[use].tensor;
     OpId op = network->uses.items[use].op;
     const Sharding *sharding = constraint_at(network, use);
-    if (!sharding || network_annotation(network, input) || !is_closed(sharding) ||
+    if (!sharding || network_annotation(network, input) || !sharding_is_closed(sharding) ||
         constraints->known[input] & HAS_DIFFERING_CONSTRAINTS)
         return;
     if (has_other_constraint(network, input, use, sharding)) {

@@ -78,7 +78,7 @@ typedef struct {
     VEC(GroupMember) members;
 } Group;
 
-typedef struct {
+typedef struct Network {
     Context *cx;
     Arena *arena;
     const Graph *graph;

@@ -17,6 +17,10 @@ Propagator *propagator_new(Context *cx, const Graph *graph, Rules *rules) {
     return propagator;
 }
 
+const Network *propagator_network(const Propagator *propagator) {
+    return propagator->network;
+}
+
 static const Sharding **normalize_overrides(Propagator *propagator, Arena *arena, const Sharding *const *values) {
     if (!values)
         return NULL;

@@ -26,6 +26,8 @@ typedef struct {
 } Propagation;
 
 Propagator *propagator_new(Context *cx, const Graph *graph, Rules *rules);
+// The graph as tensors that rules join, for a search to read; see network.h.
+const struct Network *propagator_network(const Propagator *propagator);
 // The result is in cx->arena.
 Propagation *propagate(Propagator *propagator, PropagateOptions options);
 
