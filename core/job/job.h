@@ -26,6 +26,7 @@ typedef struct {
     const Propagation *shardings;
 
     CostModel *model;
+    PartitionerSetup setup;
     Partitioner *partitioner;
     const Program *program;
     const Report *report;
@@ -37,8 +38,6 @@ void job_import(Job *job, Graph *module, const Mesh *mesh);
 void job_propagate(Job *job, Overrides overrides, bool explain);
 // Makes `model` and `partitioner`, unless they exist. A search calls it just after job_import.
 void job_prepare_partitioner(Job *job);
-// The fastest program or, if that does not fit the hardware's memory, one that trades traffic for it.
-const Program *job_fitting_program(const Job *job, const Propagation *shardings, bool quick);
 // Makes the program that keeps to `shardings`, and its report.
 void job_partition(Job *job);
 
