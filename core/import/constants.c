@@ -16,8 +16,7 @@ const Function *survey_callee(const Survey *survey, const Op *call) {
     const Function *function = table_get(&survey->functions, name.data, name.size);
     if (!function || function->body == NO_ID)
         fail(survey->module->cx, FAULT_UNSUPPORTED, "undefined_function", op_place(call),
-             "@%.*s has no body; give it one, or call it as a custom_call with an sdy.sharding_rule",
-             STR_ARG(name));
+             "@%.*s has no body; give it one, or call it as a custom_call with an sdy.sharding_rule", STR_ARG(name));
     return function;
 }
 

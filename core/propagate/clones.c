@@ -55,7 +55,8 @@ static void search_region(Finder *finder, RegionId region, bool in_call) {
             constant = is_constant(finder, op->operands[i]);
         for (uint32_t i = 0; i < op->result_count; i++) {
             finder->is_constant[op->first_result + i] = constant;
-            if (in_call && op->line && op_family(op) != FAMILY_MARKER && graph_type(finder->graph, op->first_result + i)->rank)
+            if (in_call && op->line && op_family(op) != FAMILY_MARKER &&
+                graph_type(finder->graph, op->first_result + i)->rank)
                 note_clone(finder, op, i);
         }
     }

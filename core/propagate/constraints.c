@@ -21,7 +21,7 @@ static const Sharding *constraint_at(const Network *network, UseId use) {
 }
 
 static bool has_other_constraint(const Network *network, TensorId tensor, UseId except, const Sharding *unless) {
-    FOR_EACH_USE (use, network, tensor) {
+    FOR_EACH_USE(use, network, tensor) {
         const Sharding *asked = use == except ? NULL : constraint_at(network, use);
         if (asked && asked != unless)
             return true;

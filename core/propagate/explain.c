@@ -48,8 +48,8 @@ void explain_copy(Run *run, TensorId to, TensorId from, OpId through) {
     const Sharding *sharding = run->shardings[to];
     for (uint32_t d = 0; d < sharding->rank; d++) {
         uint32_t source = latest_reason(run, from, d), own = latest_reason(run, to, d);
-        bool is_news = own == NO_ID || !axes_equal(run->explanation->reasons.items[own].sharding->dims[d].axes,
-                                                   sharding->dims[d].axes);
+        bool is_news = own == NO_ID ||
+                       !axes_equal(run->explanation->reasons.items[own].sharding->dims[d].axes, sharding->dims[d].axes);
         if (source != NO_ID && is_news)
             add_reason(run, to, d, sharding, through, source);
     }
@@ -138,7 +138,8 @@ static uint32_t find_obstacle(const Meeting *meeting, Holder giver, Holder taker
         if (share != taker.share && !axes_can_coexist(share->axes, missing))
             return reason_at(meeting, taker.tensor, share->dim);
     *cause = CONFLICT_RESERVED;
-    if (sharding && !(axes_can_coexist(sharding->replicated, missing) && axes_can_coexist(sharding->unreduced, missing)))
+    if (sharding &&
+        !(axes_can_coexist(sharding->replicated, missing) && axes_can_coexist(sharding->unreduced, missing)))
         return own;
     *cause = CONFLICT_TIE;
     return rival.share ? reason_at(meeting, rival.tensor, rival.share->dim) : NO_ID;

@@ -90,8 +90,8 @@ typedef struct Network {
     VEC(OpId) markers; // constraints, groups and manual computations, inner ones first
 
     VEC(Pin) pins;
-    uint32_t *first_pin; // by the tensor that stands for a place; NULL if there are no pins
-    bool *is_pinned;     // by OpId
+    uint32_t *first_pin;          // by the tensor that stands for a place; NULL if there are no pins
+    bool *is_pinned;              // by OpId
     VEC(TensorId) pinned_tensors; // what each added pin reads
     VEC(Inheritance) inheritances;
     bool *shapes_network; // by ValueId: another annotation on it could change the network; may be NULL
@@ -100,7 +100,7 @@ typedef struct Network {
     VEC(Node) nodes;
     NodeId first_output_node; // those of the outputs come last
     VEC(TensorId) operands;
-    VEC(NodeId) unused; // removable nodes that have no users from the start
+    VEC(NodeId) unused;     // removable nodes that have no users from the start
     VEC(OpId) without_rule; // ops at which shardings stop
     Table identity_rules;
 } Network;

@@ -27,8 +27,11 @@ static const Rule *identity_rule(Network *network, uint32_t rank, uint32_t opera
     TensorFactors *tensors = NEW_ARRAY(lasting, TensorFactors, (size_t)operand_count + 1);
     for (uint32_t t = 0; t <= operand_count; t++)
         tensors[t] = (TensorFactors){dims, rank};
-    Rule rule = {
-        .factors = factors, .factor_count = rank, .operand_count = operand_count, .result_count = 1, .tensors = tensors};
+    Rule rule = {.factors = factors,
+                 .factor_count = rank,
+                 .operand_count = operand_count,
+                 .result_count = 1,
+                 .tensors = tensors};
     return *slot = COPY_ARRAY(lasting, &rule, 1);
 }
 
@@ -77,7 +80,9 @@ static UseId returned_use(const Network *network, RegionId region, uint32_t inde
 
 static void add_result_edges(Network *network, OpId id, const Op *op) {
     bool is_loop = op->opcode == OP_WHILE;
-    NodeKind kind = is_loop ? NODE_LOOP_EDGE : op->opcode == OP_MANUAL_COMPUTATION ? NODE_MANUAL_RESULT_EDGE : NODE_EDGE;
+    NodeKind kind = is_loop                               ? NODE_LOOP_EDGE
+                    : op->opcode == OP_MANUAL_COMPUTATION ? NODE_MANUAL_RESULT_EDGE
+                                                          : NODE_EDGE;
     for (uint32_t i = 0; i < op->result_count; i++) {
         Node *node = add_node(network, id, kind, op->first_result + i, 1);
         if (is_loop || op->opcode == OP_OPTIMIZATION_BARRIER)

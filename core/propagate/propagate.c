@@ -14,7 +14,8 @@ struct Propagator {
 
 Propagator *propagator_new(Context *cx, const Graph *graph, Rules *rules) {
     Propagator *propagator = NEW(cx->arena, Propagator);
-    *propagator = (Propagator){cx, rules, network_new(graph, rules, NULL), annotations_new(graph), {.cx = cx}, clones_find_mixed(cx, graph)};
+    *propagator = (Propagator){
+        cx, rules, network_new(graph, rules, NULL), annotations_new(graph), {.cx = cx}, clones_find_mixed(cx, graph)};
     warn_of_missing_rules(propagator->network);
     return propagator;
 }

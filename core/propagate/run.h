@@ -43,7 +43,8 @@ void explain_copy(Run *run, TensorId to, TensorId from, OpId through);
 void explain_finish(Run *run);
 
 // boundary.c: closes the shardings, and makes them even where they must be.
-Propagation *boundary_close(Run *run, const Sharding *const *annotated_inputs, const Sharding *const *annotated_outputs);
+Propagation *boundary_close(Run *run, const Sharding *const *annotated_inputs,
+                            const Sharding *const *annotated_outputs);
 
 // warnings.c
 void warn_of_missing_rules(const Network *network);

@@ -52,7 +52,7 @@ static void push(Run *run, NodeId node) {
 
 static void touch_users(Run *run, TensorId tensor, bool wake) {
     const Network *network = run->network;
-    FOR_EACH_USE (use, network, tensor) {
+    FOR_EACH_USE(use, network, tensor) {
         NodeId reader = network->uses.items[use].reader;
         if (reader == NO_ID)
             continue;
@@ -126,7 +126,8 @@ static void write_change(Run *run, const Node *node, const Change *change, Tenso
     if (node->kind == NODE_MANUAL_ARGUMENT_EDGE && change->tensor == 1)
         sharding = manual_inside(run->cx, graph_op(network->graph, node->op), sharding);
     else if (node->kind == NODE_MANUAL_RESULT_EDGE && change->tensor == 1)
-        sharding = manual_outside(run->cx, graph_op(network->graph, node->op), network->annotations.items[home], sharding);
+        sharding =
+            manual_outside(run->cx, graph_op(network->graph, node->op), network->annotations.items[home], sharding);
     NodeId producer = network->tensors.items[home].producer;
     if (producer != NO_ID && network->nodes.items[producer].result_count > 1)
         network_set(network, run->shardings, home, sharding);
@@ -197,7 +198,7 @@ static bool has_one_user_left(const Run *run, TensorId tensor) {
     if (live_uses(run, tensor) <= 1 || live_uses(run, tensor) > MOST_OPERANDS_ALIKE)
         return live_uses(run, tensor) <= 1;
     const Use *found = NULL;
-    FOR_EACH_USE (id, network, tensor) {
+    FOR_EACH_USE(id, network, tensor) {
         const Use *use = &network->uses.items[id];
         if (use->reader != NO_ID && run->state[use->reader] == REMOVED)
             continue;

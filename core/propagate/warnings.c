@@ -64,7 +64,8 @@ void warn_of_missing_rules(const Network *network) {
     Table warned = {0};
     FOR_EACH (id, network->without_rule) {
         const Op *op = graph_op(graph, *id);
-        if ((op->opcode != OP_CUSTOM_CALL && op->opcode != OP_UNKNOWN) || !op->result_count || !has_free_axes(graph, op))
+        if ((op->opcode != OP_CUSTOM_CALL && op->opcode != OP_UNKNOWN) || !op->result_count ||
+            !has_free_axes(graph, op))
             continue;
         Str name = op->opcode == OP_CUSTOM_CALL ? attrs_text(op->attrs, KEY_CALL_TARGET_NAME) : op_name(op);
         void **slot = table_slot(network->arena, &warned, name.data, name.size);
