@@ -153,13 +153,28 @@ static void emit_node(Emitter *emitter, NodeId id) {
         emit_op(emitter, node, search_chosen(emitter->search, id), operands, results);
 }
 
+// What a frontend says of a call, such as where it is computed, holds for the ops that take its place.
+static void hand_down_attributes(Spmd *spmd, const Op *call, OpId first) {
+    const Attr *attr = attrs_find_other(call->attrs, "mhlo.frontend_attributes");
+    for (OpId id = first; attr && id < spmd->graph->ops.count; id++) {
+        Op *op = &spmd->graph->ops.items[id];
+        bool computes =
+            op->parent == spmd->region && op_family(op) != FAMILY_SOURCE && !spmd->program->notes.items[id].collective;
+        if (computes && !attrs_find_other(op->attrs, "mhlo.frontend_attributes"))
+            op->attrs = attrs_with(spmd->cx, op->attrs, attr);
+    }
+}
+
 // The body of a call or a manual computation goes in line, between the nodes that enter it and those that leave it.
 static void emit_in_line(Emitter *emitter, const Op *op, NodeRun run) {
     NodeId id = run.first, end = run.first + run.count;
     for (; id < end && node_of(emitter, id)->role == NODE_ENTER; id++)
         emit_node(emitter, id);
-    if (op_family(op) == FAMILY_DATA_FLOW)
+    if (op_family(op) == FAMILY_DATA_FLOW) {
+        OpId first = emitter->spmd->graph->ops.count;
         emit_region(emitter, op->regions[0]);
+        hand_down_attributes(emitter->spmd, op, first);
+    }
     for (; id < end; id++)
         emit_node(emitter, id);
 }
