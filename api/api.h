@@ -58,7 +58,8 @@ typedef struct {
     size_t body_size;
     ApiStage stages[API_MAX_STAGES]; // The stages that ran, in order, each name once.
     size_t stage_count;
-    void *storage; // Private: whatever holds the body.
+    size_t job_bytes; // The most memory that the job held.
+    void *storage;    // Private: whatever holds the body.
 } ApiReply;
 
 // Always fills the reply: every failure, lack of memory included, is a problem document.

@@ -124,6 +124,7 @@ void call_run(const ApiRequest *request, void (*handler)(Call *call), ApiReply *
     Attempt attempt = {{.cx = &cx, .request = request}, handler, reply};
     if (!context_run(&cx, attempt_call, &attempt))
         reply_with_fault(&attempt.call, reply);
+    reply->job_bytes = cx.most_bytes_held;
     context_free(&cx);
     stages_enter(&attempt.call.stages, NULL);
     FOR_EACH (stage, attempt.call.stages)

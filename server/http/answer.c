@@ -38,6 +38,7 @@ static void call_api(Exchange *exchange) {
     };
     ApiReply reply;
     api_handle(&request, &reply);
+    heap_settle_after_job(reply.job_bytes);
     for (size_t index = 0; index < reply.stage_count; index++)
         exchange->stages[exchange->stage_count++] = reply.stages[index];
     reply_set_from_api(exchange, &reply);
@@ -76,7 +77,6 @@ static void explain_cancellation(Exchange *exchange) {
 
 static void run_job(void *state) {
     Exchange *exchange = state;
-    double taken = monotonic_seconds();
     add_stage(exchange, "queue", exchange->queued);
     if (!is_cancelled(exchange) && (!exchange->head.is_gzip || inflate_body(exchange)))
         call_api(exchange);
@@ -86,7 +86,6 @@ static void run_job(void *state) {
     double started = monotonic_seconds();
     if (reply_compress(exchange, is_cancelled))
         add_stage(exchange, "deflate", started);
-    heap_settle_after_job(started - taken);
 }
 
 static void resume_connection(void *state) {

@@ -4,9 +4,7 @@
 
 // The size of one of a thread's heaps. With less padding than this, glibc unmaps each heap as soon as it is empty.
 enum { THREAD_HEAP_BYTES = 64 << 20 };
-
-// A shorter job cannot have touched much memory, and for a longer one a trim costs next to nothing.
-static const double large_job_seconds = 0.5;
+enum { LARGE_JOB_BYTES = 256 << 20 };
 
 void heap_keep_freed_pages(void) {
     mallopt(M_MMAP_THRESHOLD, REMAPPED_BYTES);
@@ -14,7 +12,7 @@ void heap_keep_freed_pages(void) {
     mallopt(M_TOP_PAD, THREAD_HEAP_BYTES);
 }
 
-void heap_settle_after_job(double job_seconds) {
-    if (job_seconds > large_job_seconds)
+void heap_settle_after_job(size_t job_bytes) {
+    if (job_bytes > LARGE_JOB_BYTES)
         malloc_trim(0);
 }

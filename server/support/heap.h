@@ -3,8 +3,10 @@
 #ifndef SHARDD_SERVER_HEAP_H
 #define SHARDD_SERVER_HEAP_H
 
+#include <stddef.h>
+
 // Call it before any thread starts.
 void heap_keep_freed_pages(void);
-void heap_settle_after_job(double job_seconds);
+void heap_settle_after_job(size_t job_bytes);
 
 #endif
