@@ -51,7 +51,7 @@ static Sum sum_loop(Ledger *ledger, OpId id, Runs runs) {
     Runs inside = {fmin(runs.count * (double)(trips < 0 ? 1 : trips), MOST_RUNS), true};
     Sum sum = sum_region(ledger, loop->regions[0], inside);
     add_sum(&sum, sum_region(ledger, loop->regions[1], inside));
-    if (trips < 0 && costs_more(sum, (Sum){0}))
+    if (trips < 0)
         keep(ledger, ENTRY_UNKNOWN_LOOP, id, runs, (ReportStep){0});
     return sum;
 }

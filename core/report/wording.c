@@ -29,10 +29,10 @@ Str word_sharding(Wording *wording, const Sharding *sharding) {
 }
 
 Str word_bytes(const Wording *wording, double bytes) {
-    static const char *const UNITS[] = {"bytes", "kB", "MB", "GB", "TB", "PB"};
+    static const char *const UNITS[] = {"bytes", "KiB", "MiB", "GiB", "TiB", "PiB"};
     size_t unit = 0;
     for (; bytes >= 999.5 && unit + 1 < COUNT_OF(UNITS); unit++)
-        bytes /= 1000;
+        bytes /= 1024;
     return arena_format(wording->cx->arena, "%.3g %s", bytes, UNITS[unit]);
 }
 

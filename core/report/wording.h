@@ -16,7 +16,7 @@ Str word_value(const Wording *wording, ValueId value);
 Str word_sharding(Wording *wording, const Sharding *sharding);
 // As in: dot_general at model.py:12
 Str word_op(Wording *wording, OpId op);
-// As in: 1.5 GB
+// As in: 1.5 GiB
 Str word_bytes(const Wording *wording, double bytes);
 Str word_reason(Wording *wording, const Transfer *transfer);
 

@@ -9,6 +9,7 @@ import gzip
 import json
 import math
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -17,9 +18,11 @@ from typing import Any
 
 MOST_DEVICES = 64
 os.environ.update(JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=str(MOST_DEVICES), TF_CPP_MIN_LOG_LEVEL="3")
+sys.path.append(str(Path(__file__).parent.parent / "differential"))
 
 import jax  # noqa: E402
 import numpy as np  # noqa: E402
+from devices import ELEMENTS, QUICK_COMPILE, as_manual  # noqa: E402
 from jax.extend.backend import get_backend, get_compile_options  # noqa: E402
 from jaxlib.xla_client import DeviceList  # noqa: E402
 
@@ -36,13 +39,21 @@ def partition(shardd: str, module: str, hardware: str) -> dict[str, Any]:
     return reply
 
 
-def xla_bytes(module: str, count: int, *, is_partitioned: bool, schedule: str) -> int:
+def shards(reply: dict[str, Any]) -> list[list[np.ndarray]]:
+    """Arrays like one device's inputs, and like its outputs."""
+    dtypes = {element: name for name, element in ELEMENTS.items()}
+    return [
+        [np.broadcast_to(np.zeros((), dtypes[port["dtype"]]), port["local_shape"]) for port in reply[ports]]
+        for ports in ("inputs", "outputs")
+    ]
+
+
+def xla_bytes(module: str, count: int) -> int:
     """Arguments, outputs and temporaries, less what is aliased."""
     devices = jax.devices()[:count]
-    flags = {"xla_backend_optimization_level": 0, "xla_cpu_enable_concurrency_optimized_scheduler": schedule == "parallel"}
-    options = get_compile_options(1, count, np.array([devices]), env_options_overrides=flags)
+    options = get_compile_options(1, count, np.array([devices]), env_options_overrides=QUICK_COMPILE)
     build = options.executable_build_options
-    build.use_spmd_partitioning = build.use_shardy_partitioner = not is_partitioned
+    build.use_spmd_partitioning = build.use_shardy_partitioner = True
     build.allow_spmd_sharding_propagation_to_output = [True]
     build.allow_spmd_sharding_propagation_to_parameters = [True]
     use = get_backend().compile_and_load(module, DeviceList(tuple(devices)), options).get_compiled_memory_stats()
@@ -59,8 +70,6 @@ def main() -> None:
     parser.add_argument("modules", nargs="+", type=Path, metavar="MODULE", help="StableHLO text; may be gzipped")
     parser.add_argument("--shardd", default="build/shardd")
     parser.add_argument("--hardware", default=SMALL_MODEL_HARDWARE, metavar="JSON", help="the request's field")
-    parser.add_argument("--schedule", choices=("parallel", "memory"), default="parallel",
-                        help="what XLA orders ops for; parallel is its default on CPUs")
     parser.add_argument("--most", type=float, default=1.1, help="fail if shardd's program needs more than this times XLA's")
     options = parser.parse_args()
     estimates, programs = [], []
@@ -68,13 +77,15 @@ def main() -> None:
     for path in options.modules:
         data = path.read_bytes()
         module = (gzip.decompress(data) if path.suffix == ".gz" else data).decode("utf-8-sig")
+        # The wrapper around a per-device program donates nothing, so neither does the module.
+        module = re.sub(r"jax\.buffer_donor|tf\.aliasing_output", r"unused.\g<0>", module)
         reply = partition(options.shardd, module, options.hardware)
         count = max(math.prod(axis["size"] for axis in mesh["axes"]) for mesh in reply["meshes"].values())
         if count > MOST_DEVICES:
             raise SystemExit(f"{path} is for {count} devices, and the limit is {MOST_DEVICES}")
         reported = reply["cost"]["peak_memory_bytes"]
-        ours = xla_bytes(reply["program"], count, is_partitioned=True, schedule=options.schedule)
-        theirs = xla_bytes(module, count, is_partitioned=False, schedule=options.schedule)
+        ours = xla_bytes(as_manual(reply["program"], count, *shards(reply)), count)
+        theirs = xla_bytes(module, count)
         estimates.append(reported / ours)
         programs.append(ours / theirs)
         name = path.name.removesuffix(".gz").removesuffix(".mlir")

@@ -11,6 +11,16 @@ from jaxlib.xla_client import DeviceList
 
 Json = dict[str, Any]
 
+ELEMENTS = {
+    "float32": "f32",
+    "int32": "i32",
+    "uint32": "ui32",
+    "complex64": "complex<f32>",
+    "bfloat16": "bf16",
+    "float16": "f16",
+    "bool": "i1",
+}
+
 # Compiling is nearly all of a program's time.
 QUICK_COMPILE = {
     "xla_backend_optimization_level": 0,
@@ -43,8 +53,7 @@ def shard_of(whole: np.ndarray, port: Json, meshes: Json, device: int) -> np.nda
 
 
 def tensor_type(array: np.ndarray) -> str:
-    element = {"float32": "f32", "int32": "i32", "uint32": "ui32", "complex64": "complex<f32>"}[array.dtype.name]
-    return f"tensor<{''.join(f'{size}x' for size in array.shape)}{element}>"
+    return f"tensor<{''.join(f'{size}x' for size in array.shape)}{ELEMENTS[array.dtype.name]}>"
 
 
 def as_manual(program: str, count: int, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> str:
