@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+#include "core/spmd/internal.h"
+
 enum {
     MAX_LAYERS = 64,         // a set of layers fits one word
     MAX_TABLE_ITEMS = 65536, // in all layers, once there are more than a few
@@ -111,6 +113,22 @@ static int64_t *table_of(Line line, int64_t item) {
     return table;
 }
 
+// A gradient needs the halos of its forward op again. They are small enough to keep; most of a shard is not.
+static ValueId send_once(Line line, ValueId pool, const int64_t *offsets, const int64_t *sources, int64_t length) {
+    const int64_t head[] = {0, pool, line.dim, length, (intptr_t)group_of(line.spmd, line.mesh, line.axes)};
+    size_t shards = (size_t)line.shards, words = COUNT_OF(head) + 2 * shards;
+    int64_t *key = NEW_ARRAY(line.spmd->cx->arena, int64_t, words);
+    memcpy(key, head, sizeof head);
+    memcpy(key + COUNT_OF(head), offsets, shards * sizeof *key);
+    memcpy(key + COUNT_OF(head) + shards, sources, shards * sizeof *key);
+    const ValueId *made = made_find(line.spmd, key, words);
+    if (made)
+        return *made;
+    ValueId sent = line_window(line, pool, offsets, length, NO_ID);
+    ValueId received = spmd_permute(line.spmd, sent, line.mesh, line.axes, (Ints){sources, (uint32_t)shards});
+    return 2 * length <= line_extent(line, pool) ? made_keep(line.spmd, key, words, received) : received;
+}
+
 // `longest` is one of the layer's pieces. Devices that take no part act as its do.
 static ValueId send_layer(const Exchange *exchange, ValueId pool, const Piece *longest) {
     Line line = exchange->line;
@@ -120,8 +138,7 @@ static ValueId send_layer(const Exchange *exchange, ValueId pool, const Piece *l
             offsets[piece->from] = piece->offset;
             sources[piece->to] = piece->from;
         }
-    ValueId sent = line_window(line, pool, offsets, longest->length, NO_ID);
-    return spmd_permute(line.spmd, sent, line.mesh, line.axes, (Ints){sources, (uint32_t)line.shards});
+    return send_once(line, pool, offsets, sources, longest->length);
 }
 
 static Layer make_layer(const Exchange *exchange, ValueId pool, uint32_t number) {

@@ -20,6 +20,7 @@ from typing import Any
 
 os.environ.update(JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES="12", TF_CPP_MIN_LOG_LEVEL="3")
 
+import cpu_gaps
 import devices
 import numpy as np
 import programs
@@ -66,7 +67,7 @@ def compare(program: programs.Program, reply: dict[str, Any]) -> str | None:
 
     outputs = [np.asarray(x) for x in program.reference.compile(devices.QUICK_COMPILE)(*program.inputs)]
     wanted = shards(outputs, "outputs")
-    got = devices.run(reply["program"], shards(program.inputs, "inputs"), [w[0] for w in wanted], program.device_count)
+    got = devices.run(cpu_gaps.closed(reply["program"]), shards(program.inputs, "inputs"), [w[0] for w in wanted], program.device_count)
     for i, whole in enumerate(outputs):
         scale = float(np.abs(whole).max(initial=0))
         for device in range(program.device_count):

@@ -91,6 +91,7 @@ static const Rule *select_and_scatter_rule(Context *cx, const Graph *graph, cons
 const Lowering WINDOW_LOWERINGS[] = {
     {OP_REDUCE_WINDOW, .emit = reduce_window_emit},
     {OP_SELECT_AND_SCATTER, select_and_scatter_rule, .emit = select_and_scatter_emit},
+    {OP_SELECT_AND_SCATTER, select_and_scatter_rule, .emit = select_and_scatter_emit_returning},
     {OP_CONVOLUTION, convolution_rule, terms_add_up, convolution_emit},
     {OP_CONVOLUTION, convolution_minor_rule, terms_add_up, convolution_emit},
     {OP_CONVOLUTION, convolution_whole_input_rule, terms_add_up, convolution_emit},

@@ -42,5 +42,6 @@ const Rule *convolution_whole_input_rule(Context *cx, const Graph *graph, const 
 bool convolution_emit(Site *site);
 
 bool select_and_scatter_emit(Site *site);
+bool select_and_scatter_emit_returning(Site *site);
 
 #endif

@@ -1,0 +1,70 @@
+"""Rewrites the parts of a valid program that XLA's CPU back end cannot run."""
+
+import math
+import re
+
+import jax
+import numpy as np
+from draw import Array
+from jax import lax
+
+RAGGED_DOT = re.compile(r'"chlo\.ragged_dot"(\(.*?\)) (.*) : (\(.*\) -> tensor<.*>)')
+FFT = re.compile(r'(%\w+) = ("?stablehlo\.fft.* -> (tensor<((?:\d+x)+)(.*)>))')
+
+
+def rows_of_groups(sizes: Array, count: int) -> list[Array]:
+    """For each group, a column that says which of `count` rows are its own."""
+    row, begin, columns = lax.broadcasted_iota(np.int32, (count, 1), 0), np.int32(0), []
+    for size in lax.split(sizes, [1] * sizes.size):
+        end = begin + size.reshape(())
+        columns.append((begin <= row) & (row < end))
+        begin = end
+    return columns
+
+
+def kept(rows: Array, x: Array) -> Array:
+    return lax.select(lax.broadcast_in_dim(rows, x.shape, (0, 1)), x, lax.full_like(x, 0))
+
+
+def by_rows(lhs: Array, rhs: Array, sizes: Array) -> Array:
+    groups = rows_of_groups(sizes, lhs.shape[0])
+    return sum(kept(rows, lax.dot(lhs, lax.index_in_dim(rhs, i, keepdims=False))) for i, rows in enumerate(groups))
+
+
+def over_rows(lhs: Array, rhs: Array, sizes: Array) -> Array:
+    products = [lax.dot(kept(rows, lhs).T, kept(rows, rhs)) for rows in rows_of_groups(sizes, lhs.shape[0])]
+    return lax.concatenate([lax.expand_dims(product, [0]) for product in products], 0)
+
+
+def without_ragged_dots(program: str) -> str:
+    """Each becomes a call of plain dots. Only the two forms that the generator draws are known."""
+    functions: list[str] = []
+
+    def as_call(found: re.Match[str]) -> str:
+        shapes = [tuple(map(int, sizes.split("x"))) for sizes in re.findall(r"tensor<([\dx]+)x", found[3])]
+        operands = map(jax.ShapeDtypeStruct, shapes, (np.float32, np.float32, np.int32))
+        module = jax.jit(by_rows if "rhs_group" in found[2] else over_rows).lower(*operands).as_text()
+        name = f"@ragged_dot_{len(functions)}"
+        functions.append(module[module.index("func.func") : module.rindex("}")].replace("public @main", f"private {name}"))
+        return f"func.call {name}{found[1]} : {found[3]}"
+
+    program = RAGGED_DOT.sub(as_call, program)
+    return program.replace("func.func", "".join(functions) + "func.func", 1)
+
+
+def with_flattened_ffts(program: str) -> str:
+    """XLA lets a later all-gather choose a transform's layout, and then cannot run it. A flat tensor has only one."""
+
+    def flattened(found: re.Match[str]) -> str:
+        name, op, shaped, sizes, element = found.groups()
+        flat, made = f"tensor<{math.prod(map(int, sizes.split('x')[:-1]))}x{element}>", f"%fft{name[1:]}"
+        return f"""{made} = {op}
+            {made}.flat = stablehlo.reshape {made} : ({shaped}) -> {flat}
+            {made}.kept = stablehlo.optimization_barrier {made}.flat : {flat}
+            {name} = stablehlo.reshape {made}.kept : ({flat}) -> {shaped}"""
+
+    return FFT.sub(flattened, program)
+
+
+def closed(program: str) -> str:
+    return with_flattened_ffts(without_ragged_dots(program))
