@@ -1,6 +1,5 @@
 // Compares the planner with a search that prunes nothing: Dijkstra over every layout, trying every pair as a step.
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/hardware/hardware.h"
 #include "core/reshard/leg.h"
@@ -185,8 +184,8 @@ START_TEST(equals_exhaustive_search) {
     uint64_t seed = (uint64_t)_i;
     const Mesh *mesh = mesh_of_sizes(SMALL[_i].mesh, (Ints){0});
     const Type *type = type_tensor(cx, element_named(cx, STR("f32")), SMALL[_i].shape);
-    const char *rounds = getenv("CK_ROUNDS");
-    for (long i = 0; i < SMALL[_i].cases * (rounds ? strtol(rounds, NULL, 10) : 1); i++) {
+
+    for (uint64_t i = 0; i < SMALL[_i].cases * hunting_rounds(); i++) {
         // With mixed primes, a torus can favour a cut of a dimension that neither end suggests.
         bool one_prime = (mesh->device_count & (mesh->device_count - 1)) == 0;
         int hardware = i % 3 == 1 && !one_prime ? 0 : (int)(i % 3);

@@ -1,6 +1,5 @@
 // Moves numbered elements through the ops of random reshards, on simulated devices.
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/reshard/reshard.h"
 #include "core/shapes/shapes.h"
@@ -104,18 +103,6 @@ static Case random_case(uint64_t *seed, unsigned freedoms) {
     c.from = random_sharding(seed, mesh, c.type, freedoms, (Axes){0});
     c.to = random_sharding(seed, mesh, c.type, freedoms, (Axes){0});
     return c;
-}
-
-// CK_ROUNDS multiplies the cases, for a longer hunt.
-static void for_seeds(uint64_t count, void (*check)(uint64_t seed)) {
-    const char *rounds = getenv("CK_ROUNDS");
-    Arena *kept = cx->arena;
-    cx->arena = arena_open(cx);
-    for (uint64_t seed = 1; seed <= count * (rounds ? strtoul(rounds, NULL, 10) : 1); seed++) {
-        check(seed * 0x9E3779B97F4A7C15U);
-        arena_clear(cx->arena);
-    }
-    cx->arena = kept;
 }
 
 static int64_t larger_end(const Case *c) {

@@ -1,5 +1,7 @@
 #include "tests/unit/support/random_sharding.h"
 
+#include <stdlib.h>
+
 #include "tests/unit/harness.h"
 
 const Mesh *mesh_of_sizes(Ints sizes, Ints device_ids) {
@@ -64,4 +66,29 @@ const Sharding *random_sharding(uint64_t *seed, const Mesh *mesh, const Type *ty
         cx,
         (Sharding){
             .mesh = mesh, .rank = type->rank, .dims = dims, .replicated = replicated, .unreduced = axes_of(unreduced)});
+}
+
+double *random_elements(uint64_t *seed, const Type *type) {
+    double *elements = NEW_ARRAY(cx->arena, double, type->element_count);
+    for (int64_t i = 0; type->element && i < type->element_count; i++) {
+        ElementKind kind = type->element->kind;
+        elements[i] = kind == ELEMENT_BOOL ? random_below(seed, 2)
+                                           : random_below(seed, 12) - (kind == ELEMENT_UNSIGNED ? 0.0 : 2.0);
+    }
+    return elements;
+}
+
+uint64_t hunting_rounds(void) {
+    const char *rounds = getenv("CK_ROUNDS");
+    return rounds ? strtoul(rounds, NULL, 10) : 1;
+}
+
+void for_seeds(uint64_t count, void (*check)(uint64_t seed)) {
+    Arena *kept = cx->arena;
+    cx->arena = arena_open(cx);
+    for (uint64_t seed = 1; seed <= count * hunting_rounds(); seed++) {
+        check(seed * 0x9E3779B97F4A7C15U);
+        arena_clear(cx->arena);
+    }
+    cx->arena = kept;
 }

@@ -1,0 +1,308 @@
+// Runs the lowerings of gather, scatter and the dynamic slices on simulated devices, with random axes on their factors
+// whatever those would cost, and compares with one device.
+#include "core/import/import.h"
+#include "core/partition/lower/indexing.h"
+#include "core/shapes/shapes.h"
+#include "core/text/text.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/support/random_sharding.h"
+#include "tests/unit/support/simulate.h"
+
+enum { MOST_TENSORS = 8, MOST_DIMS = 8 };
+
+typedef struct {
+    int64_t items[MOST_DIMS];
+    uint32_t count;
+} List;
+
+static void insert(List *list, uint32_t at, int64_t item) {
+    memmove(list->items + at + 1, list->items + at, (list->count++ - at) * sizeof item);
+    list->items[at] = item;
+}
+
+static void append(List *list, int64_t item) {
+    insert(list, list->count, item);
+}
+
+static const char *joined(List list) {
+    Buffer text = {.arena = cx->arena};
+    for (uint32_t i = 0; i < list.count; i++)
+        buffer_format(&text, "%s%lld", i ? ", " : "", (long long)list.items[i]);
+    return buffer_str(&text).data;
+}
+
+static const char *tensor(List shape, const char *element) {
+    return type_tensor(cx, element_named(cx, str_from(element)), (Ints){shape.items, shape.count})->text.data;
+}
+
+static const char *random_index_type(uint64_t *seed) {
+    static const char *const TYPES[] = {"i32", "i32", "i64", "i8", "ui8", "ui32"};
+    return TYPES[random_below(seed, COUNT_OF(TYPES))];
+}
+
+// ---- Random ops, as modules
+
+static Str random_dynamic_op(uint64_t *seed) {
+    List shape = {0}, window = {0};
+    const char *index = random_index_type(seed);
+    Buffer arguments = {.arena = cx->arena}, starts = {.arena = cx->arena}, types = {.arena = cx->arena};
+    for (uint32_t d = 0, rank = 1 + random_below(seed, 3); d < rank; d++) {
+        append(&shape, 1 + random_below(seed, rank == 1 ? 16 : 7));
+        append(&window, random_below(seed, 3) ? random_below(seed, (uint32_t)shape.items[d] + 1) : shape.items[d]);
+        buffer_format(&arguments, ", %%s%u: tensor<%s>", d, index);
+        buffer_format(&starts, ", %%s%u", d);
+        buffer_format(&types, ", tensor<%s>", index);
+    }
+    const char *whole = tensor(shape, "f32"), *part = tensor(window, "f32");
+    if (random_below(seed, 2))
+        return arena_format(cx->arena,
+                            "func.func @main(%%x: %s%s) -> %s {\n%%r = stablehlo.dynamic_slice %%x%s, sizes = [%s] : "
+                            "(%s%s) -> %s\nreturn %%r : %s }",
+                            whole, buffer_str(&arguments).data, part, buffer_str(&starts).data, joined(window), whole,
+                            buffer_str(&types).data, part, part);
+    return arena_format(
+        cx->arena,
+        "func.func @main(%%x: %s, %%u: %s%s) -> %s {\n%%r = stablehlo.dynamic_update_slice %%x, %%u%s : "
+        "(%s, %s%s) -> %s\nreturn %%r : %s }",
+        whole, part, buffer_str(&arguments).data, whole, buffer_str(&starts).data, whole, part, buffer_str(&types).data,
+        whole, whole);
+}
+
+typedef struct {
+    List table, sizes, indices, slices, window_dims, dropped, map, batch, partners;
+    uint32_t vector_dim;
+    int counted; // a dimension of the indices along which the first component should count, or -1
+} Shapes;
+
+static void draw_table(uint64_t *seed, Shapes *s, List *windows) {
+    for (uint32_t d = 0, rank = 1 + random_below(seed, 3); d < rank; d++) {
+        uint32_t role = random_below(seed, 5);
+        bool runs_along = role == 0 && s->indices.count > s->batch.count;
+        append(&s->table, runs_along ? s->indices.items[s->batch.count] : 1 + random_below(seed, rank == 1 ? 14 : 7));
+        append(&s->sizes, role < 3    ? 1
+                          : role == 3 ? s->table.items[d]
+                                      : 1 + random_below(seed, (uint32_t)s->table.items[d]));
+        if (runs_along) {
+            append(&s->partners, s->batch.count);
+            append(&s->batch, d);
+            continue;
+        }
+        append(role < 3 ? &s->dropped : windows, role < 3 ? d : s->sizes.items[d]);
+        if (random_below(seed, 4))
+            insert(&s->map, random_below(seed, s->map.count + 1), d);
+    }
+}
+
+static Shapes random_shapes(uint64_t *seed) {
+    Shapes s = {.counted = -1};
+    List windows = {0};
+    for (uint32_t rank = random_below(seed, 3); s.indices.count < rank;)
+        append(&s.indices, 1 + random_below(seed, 6));
+    draw_table(seed, &s, &windows);
+    if (s.map.count && s.sizes.items[s.map.items[0]] == 1 && s.indices.count > s.batch.count && random_below(seed, 2))
+        s.indices.items[s.counted = (int)s.batch.count] = s.table.items[s.map.items[0]];
+    for (uint32_t w = 0, b = 0; w < windows.count || b < s.indices.count;) {
+        bool is_window = b == s.indices.count || (w < windows.count && random_below(seed, 2));
+        if (is_window)
+            append(&s.window_dims, s.slices.count);
+        append(&s.slices, is_window ? windows.items[w++] : s.indices.items[b++]);
+    }
+    s.vector_dim = random_below(seed, s.indices.count + 1);
+    if (s.map.count != 1 || s.vector_dim < s.indices.count || s.counted >= 0 || random_below(seed, 2))
+        insert(&s.indices, s.vector_dim, s.map.count);
+    s.counted += s.counted >= (int)s.vector_dim;
+    for (uint32_t i = 0; i < s.partners.count; i++)
+        s.partners.items[i] += s.partners.items[i] >= s.vector_dim;
+    return s;
+}
+
+// Opens the function, and defines %i.
+static void write_indices(Buffer *text, const Shapes *s, const char *index, const char *result) {
+    List given = s->indices, column = s->indices;
+    given.items[s->vector_dim] -= s->counted >= 0;
+    column.items[s->vector_dim] = 1;
+    buffer_format(text, "func.func @main(%%x: %s, %%u: %s, %s: %s) -> %s {\n", tensor(s->table, "f32"),
+                  tensor(s->slices, "f32"), s->counted < 0 ? "%i" : "%given", tensor(given, index), result);
+    if (s->counted >= 0)
+        buffer_format(
+            text,
+            "%%n = stablehlo.iota dim = %d : %s\n%%i = stablehlo.concatenate %%n, %%given, dim = %u : (%s, %s) -> %s\n",
+            s->counted, tensor(column, index), s->vector_dim, tensor(column, index), tensor(given, index),
+            tensor(s->indices, index));
+}
+
+static Str random_gather(uint64_t *seed) {
+    Shapes s = random_shapes(seed);
+    const char *index = random_index_type(seed), *result = tensor(s.slices, "f32");
+    Buffer text = {.arena = cx->arena};
+    write_indices(&text, &s, index, result);
+    buffer_format(&text,
+                  "%%r = \"stablehlo.gather\"(%%x, %%i) {dimension_numbers = #stablehlo.gather<offset_dims = [%s], "
+                  "collapsed_slice_dims = [%s], operand_batching_dims = [%s], start_indices_batching_dims = [%s], "
+                  "start_index_map = [%s], index_vector_dim = %u>, slice_sizes = array<i64: %s>} : (%s, %s) -> %s\n"
+                  "return %%r : %s }",
+                  joined(s.window_dims), joined(s.dropped), joined(s.batch), joined(s.partners), joined(s.map),
+                  s.vector_dim, joined(s.sizes), tensor(s.table, "f32"), tensor(s.indices, index), result, result);
+    return buffer_str(&text);
+}
+
+static Str random_scatter(uint64_t *seed) {
+    static const char *const BODIES[] = {"add %a, %b",      "maximum %b, %a",  "minimum %a, %b",
+                                         "subtract %a, %b", "subtract %b, %a", "negate %b"};
+    Shapes s = random_shapes(seed);
+    const char *index = random_index_type(seed), *result = tensor(s.table, "f32");
+    Buffer text = {.arena = cx->arena};
+    write_indices(&text, &s, index, result);
+    buffer_format(
+        &text,
+        "%%r = \"stablehlo.scatter\"(%%x, %%i, %%u) ({ ^bb0(%%a: tensor<f32>, %%b: tensor<f32>):\n"
+        "%%c = stablehlo.%s : tensor<f32>\nstablehlo.return %%c : tensor<f32> }) {scatter_dimension_numbers = "
+        "#stablehlo.scatter<update_window_dims = [%s], inserted_window_dims = [%s], input_batching_dims = [%s], "
+        "scatter_indices_batching_dims = [%s], scatter_dims_to_operand_dims = [%s], index_vector_dim = %u>} : "
+        "(%s, %s, %s) -> %s\nreturn %%r : %s }",
+        BODIES[random_below(seed, COUNT_OF(BODIES))], joined(s.window_dims), joined(s.dropped), joined(s.batch),
+        joined(s.partners), joined(s.map), s.vector_dim, result, tensor(s.indices, index), tensor(s.slices, "f32"),
+        result, result);
+    return buffer_str(&text);
+}
+
+// ---- Running them
+
+static const Op *last_op(const Graph *graph) {
+    return graph_producer(graph, graph_terminator(graph, graph_entry(graph)->body)->operands[0]);
+}
+
+static void choose_axes(uint64_t *seed, Site *site, Opcode combiner) {
+    const Rule *rule = site->rule;
+    AxisList *lists = NEW_ARRAY(cx->arena, AxisList, rule->factor_count + 1), *pending = &lists[rule->factor_count];
+    for (uint32_t axis = 0; axis < site->mesh->axis_count; axis++) {
+        uint32_t factor = random_below(seed, rule->factor_count);
+        if (rule->factors[factor].kind != FACTOR_NEED_REPLICATION)
+            axes_append(&lists[factor], axis_whole(site->mesh, axis));
+        if (rule->factors[factor].kind == FACTOR_REDUCTION && combiner != OP_UNKNOWN)
+            axes_append(pending, axis_whole(site->mesh, axis));
+    }
+    site->pending = axes_of(pending);
+    const Sharding **shardings = arena_alloc(cx->arena, MOST_TENSORS, sizeof(Sharding *));
+    for (uint32_t t = 0; t <= rule->operand_count; t++) {
+        DimSharding dims[MOST_DIMS];
+        for (uint32_t d = 0; d < rule->tensors[t].rank; d++)
+            dims[d] = (DimSharding){.axes = axes_of(&lists[rule->tensors[t].dims[d].items[0]])};
+        shardings[t] =
+            sharding_intern(cx, (Sharding){.mesh = site->mesh,
+                                           .rank = rule->tensors[t].rank,
+                                           .dims = dims,
+                                           .unreduced = t < rule->operand_count ? (Axes){0} : site->pending});
+    }
+    site->shardings = shardings;
+}
+
+static const char *run_lowering(uint64_t *seed, const Lowering *lowering, Site site, const Shards *wholes) {
+    Opcode combiner = lowering->combiner ? lowering->combiner(site.graph, site.op) : OP_UNKNOWN;
+    int64_t devices = site.mesh->device_count;
+    uint32_t count = site.op->operand_count;
+    choose_axes(seed, &site, combiner);
+    const Type *types[MOST_TENSORS];
+    Shards shards[MOST_TENSORS];
+    ValueId operands[MOST_TENSORS], result;
+    for (uint32_t i = 0; i < count; i++) {
+        types[i] = site_local_type(&site, i);
+        shards[i] = shards_deal(*wholes[site.op->operands[i]], site_type(&site, i), site.shardings[i], devices, OP_ADD);
+        operands[i] = i;
+    }
+    site.spmd->region = graph_add_region(site.spmd->graph, types, count);
+    site.operands = operands;
+    site.results = &result;
+    ck_assert(lowering->emit(&site));
+    spmd_op(site.spmd, OP_RETURN, &result, 1, NULL, NULL);
+    shapes_verify(cx, site.spmd->graph);
+    Simulation simulation = {.graph = site.spmd->graph, .device_count = devices};
+    Shards got = simulate(&simulation, site.spmd->region, shards)[0];
+    ck_assert(spmd_type(site.spmd, result) == site_local_type(&site, count) && simulation.bytes_sent == 0);
+    return shards_differ(got, *wholes[site.op->first_result], site_type(&site, count), site.shardings[count], devices,
+                         combiner);
+}
+
+static void check_module(uint64_t *seed, Str text) {
+    const Graph *graph = import_module(cx, text_read(cx, text, NULL));
+    const Function *entry = graph_entry(graph);
+    Shards inputs[MOST_TENSORS];
+    for (uint32_t i = 0; i < entry->argument_count; i++)
+        inputs[i] =
+            shards_deal(random_elements(seed, entry->arguments[i].type), entry->arguments[i].type, NULL, 1, OP_ADD);
+    Simulation alone = {.graph = graph, .device_count = 1};
+    simulate(&alone, entry->body, inputs);
+    for (const Lowering *lowering = INDEXING_LOWERINGS; lowering->emit; lowering++) {
+        const Op *op = last_op(graph);
+        const Rule *rule = lowering->opcode == op->opcode ? lowering->rule(cx, graph, op, NULL) : NULL;
+        if (!rule)
+            continue;
+        const Mesh *mesh = random_mesh(seed, 2 + 2 * random_below(seed, 6), 3, random_below(seed, 2));
+        Site site = {.spmd = spmd_new(cx, spmd_memo_new(cx), mesh->device_count),
+                     .graph = graph,
+                     .op = op,
+                     .rule = rule,
+                     .mesh = mesh};
+        const char *difference = run_lowering(seed, lowering, site, alone.values);
+        ck_assert_msg(!difference, "%s in\n%s", difference, text.data);
+    }
+}
+
+static void check_random_op(uint64_t seed) {
+    static Str (*const GENERATORS[])(uint64_t *) = {random_dynamic_op, random_gather, random_scatter};
+    Str (*generate)(uint64_t *) = GENERATORS[random_below(&seed, COUNT_OF(GENERATORS))];
+    check_module(&seed, generate(&seed));
+}
+
+START_TEST(shards_agree_with_one_device) {
+    for_seeds(1200, check_random_op);
+}
+END_TEST
+
+// ---- Indices that count
+
+#define ROW "tensor<4xi32>"
+#define IOTA "%n = stablehlo.iota dim = 0 : " ROW "\n"
+#define NUMBER(name, n) name " = stablehlo.constant dense<" #n "> : " ROW "\n"
+#define WRAPPED(limit)                                                                                                 \
+    IOTA NUMBER("%z", limit) "%c = stablehlo.compare LT, %n, %z : (" ROW ", " ROW ") -> tensor<4xi1>\n"                \
+                             "%r = stablehlo.select %c, %x, %n : tensor<4xi1>, " ROW
+
+static const struct {
+    const char *body;
+    bool counts;
+} COUNTING[] = {
+    {WRAPPED(0), true},
+    {WRAPPED(1), false},
+    {IOTA "%r = func.call @same(%n) : (" ROW ") -> " ROW, true},
+    {IOTA NUMBER("%a", 0) NUMBER("%b", 3) "%r = stablehlo.clamp %a, %n, %b : " ROW, true},
+    {IOTA NUMBER("%a", 0) NUMBER("%b", 2) "%r = stablehlo.clamp %a, %n, %b : " ROW, false},
+    {IOTA NUMBER("%a", 1) "%r = stablehlo.maximum %a, %n : " ROW, false},
+    {IOTA NUMBER("%a", 1) "%r = stablehlo.multiply %a, %n : " ROW, true},
+    {IOTA NUMBER("%a", 1) "%r = stablehlo.add %a, %n : " ROW, false},
+    {IOTA "%r = stablehlo.reverse %n, dims = [0] : " ROW, false},
+    {IOTA "%m = stablehlo.convert %n : (" ROW ") -> tensor<4xi2>\n%r = stablehlo.convert %m : (tensor<4xi2>) -> " ROW,
+     false},
+    {"%n = stablehlo.iota dim = 1 : tensor<1x4xi32>\n%r = stablehlo.reshape %n : (tensor<1x4xi32>) -> " ROW, true},
+    {"%n = stablehlo.iota dim = 1 : tensor<2x2xi32>\n%r = stablehlo.reshape %n : (tensor<2x2xi32>) -> " ROW, false},
+    {"%r = stablehlo.constant dense<[0, 1, 2, 3]> : " ROW, true},
+    {"%r = stablehlo.constant dense<[0, 1, 3, 2]> : " ROW, false},
+    {"%r = stablehlo.constant dense<\"0x00000000010000000200000003000000\"> : " ROW, true},
+    {"%r = stablehlo.constant dense<\"0x00000000010000000200000003000001\"> : " ROW, false},
+    {"%r = stablehlo.negate %x : " ROW, false},
+};
+
+START_TEST(only_a_true_count_is_a_batch_index) {
+    Str text = arena_format(cx->arena,
+                            "func.func private @same(%%x: " ROW ") -> " ROW " { return %%x : " ROW " }\n"
+                            "func.func @main(%%x: " ROW ") -> " ROW " {\n%s\nreturn %%r : " ROW " }",
+                            COUNTING[_i].body);
+    const Graph *graph = import_module(cx, text_read(cx, text, NULL));
+    ck_assert_int_eq(counting_dim(graph, last_op(graph)->first_result, 1, 0), COUNTING[_i].counts ? 0 : -1);
+}
+END_TEST
+
+SUITE(indexing) {
+    tcase_add_test(tests, shards_agree_with_one_device);
+    tcase_add_loop_test(tests, only_a_true_count_is_a_batch_index, 0, COUNT_OF(COUNTING));
+}

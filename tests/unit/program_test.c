@@ -1,0 +1,69 @@
+// Partitions modules that a real back end cannot be asked to check, and runs their programs on simulated devices.
+#include "core/job/job.h"
+#include "core/shapes/shapes.h"
+#include "tests/unit/harness.h"
+#include "tests/unit/support/random_sharding.h"
+#include "tests/unit/support/simulate.h"
+
+static const struct {
+    const char *name; // in tests/data/programs
+    double most_bytes_sent;
+    int64_t effect_device; // which runs the side effects, if there are any
+} MODULES[] = {
+    {"unreduced_input", 48, 0}, {"unreduced_output", 0, 0},  {"unreduced_through_loop", 0, 0},
+    {"initial_values", 39, 0},  {"scatter_operand", 20, 0},  {"maximal_meshes", 60, 0},
+    {"ordered_effects", 16, 0}, {"effect_on_device", 32, 3}, {"unused_in_loop", 0, 0},
+};
+
+static Job partitioned(const char *name) {
+    Job job = {.cx = cx, .stages = NEW(cx->arena, Stages), .costs = {.hardware = hardware_default()}};
+    Str text = read_file(arena_format(cx->arena, "tests/data/programs/%s.mlir", name).data);
+    job_import(&job, job_read(&job, text, NULL), NULL);
+    job_propagate(&job, (Overrides){0}, false);
+    job_partition(&job);
+    shapes_verify(cx, job.program->graph);
+    return job;
+}
+
+static void check_effects(const Simulation *got, const Simulation *expected, int64_t device) {
+    ck_assert_uint_eq(got->effects.count, expected->effects.count);
+    for (uint32_t i = 0; i < got->effects.count; i++) {
+        ck_assert(str_equal(got->effects.items[i].target, expected->effects.items[i].target));
+        ck_assert_double_eq(got->effects.items[i].first_element, expected->effects.items[i].first_element);
+        ck_assert_int_eq(got->effects.items[i].device, device);
+    }
+}
+
+START_TEST(the_program_agrees_with_one_device) {
+    Job job = partitioned(MODULES[_i].name);
+    const Function *entry = graph_entry(job.graph);
+    Simulation alone = {.graph = job.graph, .device_count = 1};
+    Simulation together = {.graph = job.program->graph, .device_count = job.program->device_count};
+    Shards *wholes = NEW_ARRAY(cx->arena, Shards, entry->argument_count);
+    Shards *shards = NEW_ARRAY(cx->arena, Shards, entry->argument_count);
+    uint64_t seed = 1;
+    for (uint32_t i = 0; i < entry->argument_count; i++) {
+        const Type *type = entry->arguments[i].type;
+        const Sharding *sharding = job.shardings->values[graph_region(job.graph, entry->body)->first_argument + i];
+        double *elements = random_elements(&seed, type);
+        wholes[i] = shards_deal(elements, type, NULL, 1, OP_ADD);
+        shards[i] = shards_deal(elements, type, sharding, together.device_count, OP_ADD);
+    }
+    Shards *expected = simulate(&alone, entry->body, wholes);
+    Shards *got = simulate(&together, graph_entry(together.graph)->body, shards);
+    for (uint32_t i = 0; i < entry->result_count; i++) {
+        const Type *type = entry->results[i].type;
+        const char *difference = type->element ? shards_differ(got[i], *expected[i], type, job.shardings->outputs[i],
+                                                               together.device_count, OP_ADD)
+                                               : NULL;
+        ck_assert_msg(!difference, "output %u of %s: %s", i, MODULES[_i].name, difference);
+    }
+    check_effects(&together, &alone, MODULES[_i].effect_device);
+    ck_assert_double_eq_tol(job.report->totals.bytes_sent, together.bytes_sent, 1e-6);
+    ck_assert_double_le(together.bytes_sent, MODULES[_i].most_bytes_sent + 1e-6);
+}
+END_TEST
+
+SUITE(program) {
+    tcase_add_loop_test(tests, the_program_agrees_with_one_device, 0, COUNT_OF(MODULES));
+}
