@@ -1,12 +1,16 @@
-"""Rewrites the parts of a valid program that XLA's CPU back end cannot run."""
+"""Rewrites the parts of a valid program that XLA's CPU back end cannot run, or runs wrongly."""
 
 import math
 import re
+from typing import Any
 
 import jax
 import numpy as np
 from draw import Array
 from jax import lax
+from jax.extend.mlir import ir
+from jax.extend.mlir.dialects import stablehlo
+from jax.interpreters import mlir
 
 RAGGED_DOT = re.compile(r'"chlo\.ragged_dot"(\(.*?\)) (.*) : (\(.*\) -> tensor<.*>)')
 FFT = re.compile(r'(%\w+) = ("?stablehlo\.fft.* -> (tensor<((?:\d+x)+)(.*)>))')
@@ -66,5 +70,34 @@ def with_flattened_ffts(program: str) -> str:
     return FFT.sub(flattened, program)
 
 
+def pad_explicitly(op: Any) -> Any:
+    if op.name != "stablehlo.convolution" or "padding" not in op.attributes:
+        return ir.WalkResult.ADVANCE
+    padding = np.array(ir.DenseIntElementsAttr(op.attributes["padding"]))
+    if padding.min(initial=0) >= 0:
+        return ir.WalkResult.ADVANCE
+    spatial = stablehlo.ConvDimensionNumbers(op.attributes["dimension_numbers"]).input_spatial_dimensions
+    amounts = np.zeros((3, op.operands[0].type.rank), np.int64)
+    amounts[:2, spatial] = padding.T
+    del op.attributes["padding"]
+    if "lhs_dilation" in op.attributes:
+        amounts[2, spatial] = np.array(list(op.attributes["lhs_dilation"])) - 1
+        del op.attributes["lhs_dilation"]
+    with ir.InsertionPoint(op), op.location:
+        zero = stablehlo.constant(ir.DenseElementsAttr.get(np.zeros((), np.float32)))
+        op.operands[0] = stablehlo.optimization_barrier([stablehlo.pad(op.operands[0], zero, *amounts.tolist())])
+    return ir.WalkResult.ADVANCE
+
+
+def without_cropping_convolutions(program: str) -> str:
+    """XLA gets some convolutions with negative padding wrong, on one device too: a kernel of 2, padded by -1 and 1."""
+    if not re.search(r"stablehlo\.convolution.*pad(ding)? = (dense<)?[][\d, ]*-\d", program):
+        return program
+    with mlir.make_ir_context():
+        module = ir.Module.parse(program)
+        module.operation.walk(pad_explicitly)
+        return str(module)
+
+
 def closed(program: str) -> str:
-    return with_flattened_ffts(without_ragged_dots(program))
+    return without_cropping_convolutions(with_flattened_ffts(without_ragged_dots(program)))

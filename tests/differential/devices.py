@@ -82,21 +82,29 @@ def as_manual(program: str, count: int, inputs: list[np.ndarray], outputs: list[
     return re.sub(r"func\.func (public )?@main\(", lambda _: entry + "func.func private @on_device(", program, count=1)
 
 
+def execute(module: str, arrays: list[jax.Array], count: int) -> list[list[np.ndarray]]:
+    devices = jax.devices()[:count]
+    options = get_compile_options(1, count, np.array([devices]), env_options_overrides=QUICK_COMPILE)
+    options.executable_build_options.use_spmd_partitioning = count > 1
+    options.executable_build_options.use_shardy_partitioner = count > 1
+    executable = get_backend().compile_and_load(module, DeviceList(tuple(devices)), options)
+    results = executable.execute_sharded(arrays).disassemble_into_single_device_arrays()
+    return [[np.asarray(shard) for shard in shards] for shards in results]
+
+
+def run_on_one(module: str, inputs: list[np.ndarray]) -> list[np.ndarray]:
+    return [shards[0] for shards in execute(module, jax.device_put(inputs), 1)]
+
+
 def run(program: str, inputs: list[list[np.ndarray]], like: list[np.ndarray], count: int) -> list[list[np.ndarray]]:
     """Both `inputs` and the result have a shard for each device. `like` has one shard of each output."""
     devices = jax.devices()[:count]
-    options = get_compile_options(1, count, np.array([devices]), env_options_overrides=QUICK_COMPILE)
-    options.executable_build_options.use_spmd_partitioning = True
-    options.executable_build_options.use_shardy_partitioner = True
-    module = as_manual(program, count, [shards[0] for shards in inputs], like)
-    executable = get_backend().compile_and_load(module, DeviceList(tuple(devices)), options)
     everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(devices), "device"), jax.P())
     arrays = [
         jax.make_array_from_single_device_arrays(shards[0].shape, everywhere, jax.device_put(shards, devices))
         for shards in inputs
     ]
-    results = executable.execute_sharded(arrays).disassemble_into_single_device_arrays()
-    return [[np.asarray(shard) for shard in shards] for shards in results]
+    return execute(as_manual(program, count, [shards[0] for shards in inputs], like), arrays, count)
 
 
 def difference(got: np.ndarray, wanted: np.ndarray, scale: float) -> str | None:

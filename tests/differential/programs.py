@@ -1,10 +1,9 @@
-"""Turns a seed into a sharded module, its inputs, and the function that gives its outputs on one device."""
+"""Turns a seed into a sharded module, its inputs, and the same module for one device."""
 
 import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import jax
 import kinds_basic  # noqa: F401  (importing a module of kinds registers them)
@@ -23,7 +22,7 @@ class Program:
     module: str
     device_count: int
     inputs: list[np.ndarray]
-    reference: Any  # lowered for one device
+    reference: str  # the module for one device
     kinds: list[str]
 
 
@@ -88,4 +87,4 @@ def generate(seed: int) -> Program:
     module = sharded.trace(*inputs).lower(lowering_platforms=("tpu",)).as_text()
     if choices.random() < 0.15:
         module = with_shuffled_devices(module, devices.size, choices)
-    return Program(module, devices.size, inputs, reference, survey.names)
+    return Program(module, devices.size, inputs, reference.as_text(), survey.names)

@@ -65,7 +65,7 @@ def compare(program: programs.Program, reply: dict[str, Any]) -> str | None:
             for whole, port in zip(tensors, reply[ports], strict=True)
         ]
 
-    outputs = [np.asarray(x) for x in program.reference.compile(devices.QUICK_COMPILE)(*program.inputs)]
+    outputs = devices.run_on_one(cpu_gaps.closed(program.reference), program.inputs)
     wanted = shards(outputs, "outputs")
     got = devices.run(cpu_gaps.closed(reply["program"]), shards(program.inputs, "inputs"), [w[0] for w in wanted], program.device_count)
     for i, whole in enumerate(outputs):
