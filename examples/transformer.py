@@ -1,4 +1,4 @@
-"""Prints the web page's first example: a transformer layer's training step, with one poor annotation.
+"""Prints the web page's first example: a transformer layer, with one poor annotation.
 
     python examples/transformer.py > server/web/examples/transformer.mlir
 """
@@ -9,7 +9,7 @@ from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 Params = dict[str, jax.Array]
 
-BATCH, LENGTH, WIDTH, HEADS, HEAD, HIDDEN = 16, 2048, 8192, 64, 128, 32768
+BATCH, LENGTH, WIDTH, HEADS, HEAD, HIDDEN = 4, 2048, 8192, 64, 128, 32768
 MESH = AbstractMesh((2, 4), ("data", "model"), (AxisType.Auto, AxisType.Auto))
 
 
@@ -23,20 +23,16 @@ def attention(params: Params, x: jax.Array) -> jax.Array:
 
 
 def mlp(params: Params, x: jax.Array) -> jax.Array:
-    return jnp.tanh(x @ params["up"]) @ params["down"]
+    # The mistake: a constraint left over from fully sharded training gathers the whole weight.
+    down = jax.lax.with_sharding_constraint(params["down"], NamedSharding(MESH, PartitionSpec()))
+    return jnp.tanh(x @ params["up"]) @ down
 
 
-def loss(params: Params, x: jax.Array) -> jax.Array:
+def layer(params: Params, x: jax.Array) -> jax.Array:
     with jax.named_scope("attention"):
         x += attention(params, x)
     with jax.named_scope("mlp"):
-        x += mlp(params, x)
-    return jnp.mean(x * x)
-
-
-def train_step(params: Params, x: jax.Array) -> Params:
-    gradients = jax.grad(loss)(params, x)
-    return {name: params[name] - 0.01 * gradients[name] for name in params}
+        return x + mlp(params, x)
 
 
 def tensor(shape: tuple[int, ...], *axes: str | None) -> object:
@@ -48,8 +44,8 @@ def main() -> None:
     params = {name: tensor((WIDTH, HEADS, HEAD), None, "model") for name in ("query", "key", "value")}
     params["out"] = tensor((HEADS, HEAD, WIDTH), "model")
     params["up"] = tensor((WIDTH, HIDDEN), None, "model")
-    params["down"] = tensor((HIDDEN, WIDTH), None, "model")  # The mistake: its rows should be split.
-    traced = jax.jit(train_step).trace(params, tensor((BATCH, LENGTH, WIDTH), "data"))
+    params["down"] = tensor((HIDDEN, WIDTH), "model")
+    traced = jax.jit(layer).trace(params, tensor((BATCH, LENGTH, WIDTH), "data"))
     print(traced.lower(lowering_platforms=("cuda",)).as_text(debug_info=True), end="")
 
 

@@ -6,7 +6,7 @@ PAGE_INSTALLED := tests/page/node_modules/.package-lock.json
 $(PAGE_INSTALLED): tests/page/package-lock.json
 	npm ci --prefix tests/page --no-audit --no-fund
 
-.PHONY: page-check page-format page-test page-screenshot
+.PHONY: page-check page-format page-test page-screenshot page-speed
 page-check: $(PAGE_INSTALLED)
 	$(PAGE_TOOLS)/tsc --project tests/page/tsconfig.json
 	$(PAGE_PRETTIER) --check
@@ -21,3 +21,6 @@ page-test: $(BUILD)/shardd $(PAGE_INSTALLED)
 page-screenshot: $(BUILD)/shardd $(PAGE_INSTALLED)
 	SHARDD=$< node tests/page/screenshot.js $(BUILD)/page.png
 	pngquant --force --strip --output docs/page.png $(BUILD)/page.png
+
+page-speed: $(BUILD)/shardd $(PAGE_INSTALLED)
+	SHARDD=$< node tests/page/speed.js '$(MODULE)'

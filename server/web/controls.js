@@ -1,7 +1,7 @@
 // The mesh, the hardware and the input shardings, as things to edit.
 /** @import { Session } from "./session.js" */
 /** @import { Mesh, MeshAxis, Profile, RequestedSharding, Tensor } from "./types.js" */
-import { html, note, pagedList } from "./dom.js";
+import { html, note, onCommit, pagedList } from "./dom.js";
 import { counted, matcher, tensorType } from "./format.js";
 import { deviceCount } from "./layout.js";
 import { shardingField, tensorLink } from "./parts.js";
@@ -31,8 +31,8 @@ function axisRow(session, { name, size }, index) {
     html("button", { class: "small", title: label, "aria-label": `${label} ${name}`, click }, sign);
   const nameField = html("input", { class: axisClass(index), value: name, "aria-label": `Name of axis ${index}` });
   const sizeField = html("input", { type: "number", min: 1, value: size, "aria-label": `Size of ${name}` });
-  nameField.addEventListener("change", () => update({ name: nameField.value.trim() }));
-  sizeField.addEventListener("change", () => update({ size: Number(sizeField.value) }));
+  onCommit(nameField, () => update({ name: nameField.value.trim() }));
+  onCommit(sizeField, () => update({ size: Number(sizeField.value) }));
   return html(
     "div",
     { class: "axis-row" },
@@ -107,8 +107,9 @@ function inputRow(session, input) {
 /**
  * @param {Session} session
  * @param {string} pattern Tried on types as well as names, so that weights with no names can still be picked out.
+ * @param {number} leastShown
  */
-export function inputParts(session, pattern) {
+export function inputParts(session, pattern, leastShown) {
   const matches = matcher(pattern);
   const inputs = (session.result?.reply.inputs ?? []).filter(
     (input) => input.shape.length > 0 && matches(`${input.name} ${tensorType(input)}`),
@@ -121,6 +122,6 @@ export function inputParts(session, pattern) {
     pattern.trim() !== "" &&
       inputs.length > 1 &&
       html("div", { class: "input all" }, `All ${inputs.length} that match`, field),
-    pagedList(inputs, (input) => inputRow(session, input)),
+    pagedList(inputs, (input) => inputRow(session, input), leastShown),
   ];
 }

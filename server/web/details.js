@@ -2,6 +2,9 @@
 /** @import { Conflict, Dimension, Reason, Reply, Tensor } from "./types.js" */
 import { axisName } from "./sharding.js";
 
+const SUMMING_OP = /dot|convolution|reduce|gather|scatter|custom_call/;
+const FURTHEST_SUM = 32;
+
 /** @template K, V @param {Map<K, V[]>} lists @param {K} key @param {V} item */
 function addTo(lists, key, item) {
   const list = lists.get(key);
@@ -66,26 +69,57 @@ export class Details {
   }
 
   /**
-   * The annotations from which the tensors at a reshard's op got the axes that the reshard acts on.
+   * The annotations that gave the axes which a reshard acts on, and those that keep these axes from a tensor there.
    * @param {number} index In `reshards`.
    * @returns {Reason[]} One for each annotated tensor.
    */
   annotationsBehind(index) {
     const reshard = this.reshards[index];
-    if (!reshard) return [];
-    const moved = new Set(reshard.steps.flatMap(({ axes }) => axes.map(axisName)));
-    const [value, result] = [this.find(reshard), this.find({ value: reshard.at })];
-    const tensors = [value, ...(result ? [...this.operandsOf(result), result] : this.outputsOf(value))];
-    const origins = tensors
-      .flatMap((tensor) => tensor?.reasons ?? [])
-      .flatMap((reason) => this.reasons[reason ?? -1] ?? [])
-      .filter(({ axes }) => axes.some((axis) => moved.has(axisName(axis))))
-      .flatMap(({ origin }) => this.reasons[origin] ?? []);
+    const value = reshard && this.find(reshard);
+    if (!reshard || !value) return [];
+    const summed = new Set(reshard.from.unreduced?.map(axisName));
+    const stepAxes = reshard.steps.flatMap(({ axes }) => axes.map(axisName));
+    const moved = new Set(stepAxes.filter((name) => !summed.has(name)));
+    const result = this.find({ value: reshard.at });
+    const atOp = [value, ...(result ? [...this.operandsOf(result), result] : this.#outputsOf(value))];
+    const origins = [
+      ...this.#blockers(atOp, moved),
+      ...this.#givers(atOp, moved),
+      ...this.#givers(this.#summands(value), summed),
+    ].flatMap((reason) => this.reasons[this.reasons[reason]?.origin ?? -1] ?? []);
     return [...new Map(origins.map((origin) => [this.find(origin), origin])).values()];
   }
 
-  /** @param {Tensor | undefined} value */
-  outputsOf(value) {
-    return value ? this.usersOf(value).filter((user) => user.value !== undefined) : [];
+  /** @param {number | null} reason @param {Set<string>} names */
+  #hasAxisOf(reason, names) {
+    return this.reasons[reason ?? -1]?.axes.some((axis) => names.has(axisName(axis)));
+  }
+
+  /** @param {Tensor[]} tensors @param {Set<string>} names */
+  #givers(tensors, names) {
+    const reasons = tensors.flatMap((tensor) => tensor.reasons ?? []);
+    return reasons.flatMap((reason) => (reason !== null && this.#hasAxisOf(reason, names) ? [reason] : []));
+  }
+
+  /** @param {Tensor[]} tensors @param {Set<string>} names */
+  #blockers(tensors, names) {
+    const conflicts = tensors.flatMap((tensor) => this.conflicts.get(tensor) ?? []);
+    return conflicts.flatMap(({ lost, won }) => (won !== undefined && this.#hasAxisOf(lost, names) ? [won] : []));
+  }
+
+  /** The operands of the nearest ops that sum, since an unfinished sum passes through others. @param {Tensor} value */
+  #summands(value) {
+    const seen = new Set([value]);
+    for (const tensor of seen) {
+      if (SUMMING_OP.test(tensor.op ?? "")) return this.operandsOf(tensor);
+      if (seen.size > FURTHEST_SUM) break;
+      for (const operand of this.operandsOf(tensor)) seen.add(operand);
+    }
+    return [];
+  }
+
+  /** @param {Tensor} value */
+  #outputsOf(value) {
+    return this.usersOf(value).filter((user) => user.value !== undefined);
   }
 }

@@ -59,6 +59,23 @@ export function byId(id, kind) {
   return element;
 }
 
+/**
+ * Acts on Enter, or on leaving the field, if its text is new. `change` alone misses text that a redraw carried over.
+ * @param {HTMLInputElement} field
+ * @param {() => unknown} action
+ */
+export function onCommit(field, action) {
+  const commit = () => {
+    if (field.value === field.defaultValue) return;
+    field.defaultValue = field.value;
+    action();
+  };
+  field.addEventListener("change", commit);
+  field.addEventListener("blur", commit);
+  field.addEventListener("keydown", ({ key }) => key === "Enter" && commit());
+  return field;
+}
+
 /** @param {Child[]} children */
 export function note(...children) {
   return html("span", { class: "note" }, ...children);
@@ -71,13 +88,14 @@ const ROWS_AT_A_TIME = 50;
  * @template T
  * @param {T[]} items
  * @param {(item: T) => Node} makeRow
+ * @param {number} leastShown
  */
-export function pagedList(items, makeRow) {
+export function pagedList(items, makeRow, leastShown = 0) {
   const rows = html("div");
   const more = html("button", { class: "more", click: addRows });
   function addRows() {
     const shown = rows.childElementCount;
-    rows.append(...items.slice(shown, shown + ROWS_AT_A_TIME).map(makeRow));
+    rows.append(...items.slice(shown, Math.max(shown + ROWS_AT_A_TIME, leastShown)).map(makeRow));
     const left = items.length - rows.childElementCount;
     more.hidden = left === 0;
     more.textContent = `Show more (${left.toLocaleString("en")} left)`;

@@ -1,12 +1,15 @@
 // The graphs that the page offers. Each file is in examples/.
+/** @import { Settings } from "./types.js" */
 
+/** @typedef {{file: string, title: string, about: string, fix?: Settings["shardings"]}} Example */
+
+/** @type {Example[]} */
 export const EXAMPLES = [
   {
     file: "transformer.mlir",
-    title: "Transformer step with a mistake",
-    about:
-      "A training step from JAX, split by batch and by heads. One weight is annotated badly. " +
-      "Find it, or set params['down'] to: model, None",
+    title: "Transformer layer with a mistake",
+    about: "A layer from JAX, split by batch and by heads. One constraint is left over from other code.",
+    fix: { "%23": ["model", null] },
   },
   {
     file: "tensor_parallel.json",

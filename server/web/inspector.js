@@ -6,7 +6,7 @@ import { html, note } from "./dom.js";
 import { bytes, seconds, tensorType } from "./format.js";
 import { neighbourhoodView } from "./neighbourhood.js";
 import { excerpt, shardingField, stepsView, tensorLink } from "./parts.js";
-import { dimsText } from "./sharding.js";
+import { dimsText, shardingView } from "./sharding.js";
 import { tilesView } from "./tiles.js";
 import { blameView } from "./totals.js";
 import { whyView } from "./why.js";
@@ -56,7 +56,7 @@ function memberPicker(session, { groups, reply }, index) {
 function graphSections(session, { details, meshes }, tensor) {
   if (!details || !tensor) return [];
   return [
-    html("h2", {}, "Why it is sharded so"),
+    html("h2", {}, html("span", {}, "Why propagation gives it ", shardingView(tensor.sharding, meshes))),
     whyView(session, details, meshes.get(tensor.sharding.mesh), tensor),
     html("h2", {}, "In the graph"),
     neighbourhoodView(session, details, meshes, tensor),
@@ -75,7 +75,7 @@ function reshardParts(session, result, reshard, index) {
   );
   return [
     html("div", { class: "spread" }, title, memberPicker(session, result, index)),
-    html("p", {}, reshard.reason, blameView(session, index)),
+    html("p", {}, `${reshard.reason}.`, blameView(session, index)),
     reshardTiles(result, reshard),
     sourceView(session, reshard),
     ...graphSections(session, result, result.details?.find(reshard)),

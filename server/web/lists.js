@@ -5,7 +5,7 @@
 /** @import { Place } from "./types.js" */
 import { html, note, pagedList } from "./dom.js";
 import { bytes, collective, counted, percent, seconds, tensorType } from "./format.js";
-import { bar, placeText, stepsView } from "./parts.js";
+import { bar, placeText, stepsSummary } from "./parts.js";
 import { shardingView } from "./sharding.js";
 
 /** @typedef {(...words: (string | undefined)[]) => boolean} Filter */
@@ -61,7 +61,7 @@ function reshardRow(session, result, group) {
     { reshard: members[0] },
     members,
     spread(
-      [stepsView(first.steps, result.meshes.get(first.from.mesh)), runs !== 1 && note(` ×${runs}`)],
+      [stepsSummary(first.steps, result.meshes.get(first.from.mesh)), runs !== 1 && note(` ×${runs}`)],
       [note(`${bytes(group.bytes)} · ${seconds(group.seconds)} · `), html("b", {}, percent(share))],
     ),
     bar(group.seconds / (result.groups[0]?.seconds || 1)),

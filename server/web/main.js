@@ -34,7 +34,7 @@ let [tab] = TABS;
 let profiles = [];
 
 /**
- * Replaces a part of the page. The control with the focus keeps it.
+ * Replaces a part of the page. The control with the focus keeps it, and what is half typed in it.
  * @param {string} id
  * @param {Child[]} children
  */
@@ -44,11 +44,13 @@ function redraw(id, ...children) {
   const label = part.contains(old) && old?.ariaLabel;
   // Removing an edited field would otherwise commit it.
   const hold = (/** @type {Event} */ event) => event.stopPropagation();
-  part.addEventListener("change", hold, true);
+  for (const kind of ["change", "blur"]) part.addEventListener(kind, hold, true);
   fill(part, ...children);
-  part.removeEventListener("change", hold, true);
+  for (const kind of ["change", "blur"]) part.removeEventListener(kind, hold, true);
   const successor = label && [...part.querySelectorAll("[aria-label]")].find(({ ariaLabel }) => ariaLabel === label);
   if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+  if (successor instanceof HTMLInputElement && old instanceof HTMLInputElement && old.value !== old.defaultValue)
+    successor.value = old.value;
 }
 
 function drawStatus() {
@@ -68,7 +70,8 @@ function drawSettings() {
 }
 
 function drawInputs() {
-  redraw("inputs", ...inputParts(session, inputFilter.value));
+  const shown = element("inputs").querySelectorAll(".input:not(.all)").length;
+  redraw("inputs", ...inputParts(session, inputFilter.value, shown));
 }
 
 function drawTotals() {

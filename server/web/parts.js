@@ -3,9 +3,9 @@
 /** @import { Session } from "./session.js" */
 /** @import { GraphFile } from "./graph_file.js" */
 /** @import { Mesh, Place, RequestedSharding, Step } from "./types.js" */
-import { html } from "./dom.js";
+import { html, onCommit } from "./dom.js";
 import { collective } from "./format.js";
-import { axesView, parseSharding } from "./sharding.js";
+import { axesView, axisName, parseSharding } from "./sharding.js";
 
 const LONGEST_LINE = 300;
 
@@ -33,6 +33,22 @@ export function stepsView(steps, mesh) {
     ...(step.axes.length > 0 ? [" over ", axesView(step.axes, mesh)] : []),
   ]);
   return html("span", {}, ...parts);
+}
+
+/**
+ * A run of one collective is told once, over whole axes.
+ * @param {Step[]} steps
+ * @param {Mesh | undefined} mesh
+ */
+export function stepsSummary(steps, mesh) {
+  /** @type {Step[]} */
+  const runs = [];
+  for (const step of steps) {
+    const last = runs.at(-1);
+    if (last?.collective === step.collective) last.axes = [...new Set([...last.axes, ...step.axes].map(axisName))];
+    else runs.push({ ...step });
+  }
+  return stepsView(runs, mesh);
 }
 
 /** @param {number} fraction @param {string} kind */
@@ -64,14 +80,13 @@ export function shardingField(label, text, commit) {
     spellcheck: "false",
     "aria-label": `Sharding of ${label}`,
     input: () => field.setCustomValidity(""),
-    change() {
-      try {
-        commit(field.value.trim() ? parseSharding(field.value) : null);
-      } catch (error) {
-        field.setCustomValidity(error instanceof Error ? error.message : "This is not a sharding.");
-        field.reportValidity();
-      }
-    },
   });
-  return field;
+  return onCommit(field, () => {
+    try {
+      commit(field.value.trim() ? parseSharding(field.value) : null);
+    } catch (error) {
+      field.setCustomValidity(error instanceof Error ? error.message : "This is not a sharding.");
+      field.reportValidity();
+    }
+  });
 }

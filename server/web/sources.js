@@ -1,4 +1,5 @@
 // The ways to bring a graph: an example, a file that is picked or dropped, and text that is pasted or typed.
+/** @import { Example } from "./examples.js" */
 /** @import { Session } from "./session.js" */
 import { byId, fill, html } from "./dom.js";
 import { EXAMPLES } from "./examples.js";
@@ -35,7 +36,7 @@ export class Sources {
     );
   }
 
-  /** @param {Promise<GraphFile>} reading @param {{file: string, about: string}} [example] */
+  /** @param {Promise<GraphFile>} reading @param {Example} [example] */
   async #open(reading, example) {
     this.#latest = reading;
     try {
@@ -44,11 +45,16 @@ export class Sources {
       this.#editor.close();
       this.#menu.value = example?.file ?? "";
       history.replaceState(null, "", `#${this.#menu.value}`);
-      byId("about", HTMLElement).textContent = example?.about ?? file.name;
+      fill(byId("about", HTMLElement), example?.about ?? file.name, example?.fix && this.#fixButton(example.fix));
       await this.session.open(file);
     } catch (error) {
       this.session.fail(error);
     }
+  }
+
+  /** @param {Example["fix"]} shardings */
+  #fixButton(shardings) {
+    return html("button", { class: "small primary", click: () => this.session.change({ shardings }) }, "Mend it");
   }
 
   /** @param {string} text */

@@ -5,7 +5,7 @@
 /** @import { Cost } from "./types.js" */
 import { html, note } from "./dom.js";
 import { bytes, counted, flops, percent, seconds } from "./format.js";
-import { bar, listed, placeText, stepsView, tensorLink } from "./parts.js";
+import { bar, listed, placeText, stepsSummary, tensorLink } from "./parts.js";
 
 const MOST_ANNOTATIONS = 3;
 
@@ -45,10 +45,13 @@ export function blameView(session, reshard) {
   const origins = session.result?.details?.annotationsBehind(reshard) ?? [];
   if (origins.length === 0) return undefined;
   /** @type {Child[]} */
-  const names = origins.slice(0, MOST_ANNOTATIONS).map((origin) => tensorLink(session, origin));
+  const names = origins.slice(0, MOST_ANNOTATIONS).map((origin) => {
+    const place = placeText(session.result?.details?.find(origin) ?? {});
+    return html("span", {}, tensorLink(session, origin), place && ` (${place})`);
+  });
   if (origins.length > names.length) names.push(counted(origins.length - names.length, "other"));
   const noun = origins.length > 1 ? "annotations" : "annotation";
-  return html("span", {}, ` The shardings there come from the ${noun} on `, ...listed(names), ".");
+  return html("span", {}, ` It follows from the ${noun} on `, ...listed(names), ".");
 }
 
 /** @param {Session} session @param {Result} result */
@@ -61,7 +64,7 @@ function headline(session, result) {
     "p",
     { id: "headline" },
     "The ",
-    stepsView(first.steps, result.meshes.get(first.from.mesh)),
+    stepsSummary(first.steps, result.meshes.get(first.from.mesh)),
     ...(first.value === undefined ? [] : [" of ", tensorLink(session, first)]),
     members.length > 1 && ` and ${counted(members.length - 1, "tensor")} like it`,
     where && ` at ${where}`,

@@ -41,7 +41,7 @@ function pathView(session, path, mesh) {
       ...subject,
       " from ",
       tensorLink(session, origin),
-      note(` ${counted(path.length - 1, "hop")} away`),
+      note(`, ${counted(path.length - 1, "hop")} away`),
     ),
     pagedList(path, (reason) => hop(session, reason)),
   );
@@ -60,7 +60,7 @@ function conflictView(session, { reasons }, conflict, mesh) {
     " from ",
     tensorLink(session, loser),
     `: ${CAUSES.get(conflict.cause) ?? conflict.cause}`,
-    ...(winner ? [", because of ", tensorLink(session, winner)] : []),
+    ...(winner && winner.value !== conflict.value ? [", because of ", tensorLink(session, winner)] : []),
     ". ",
     note(placeText(conflict)),
   );
@@ -74,12 +74,16 @@ function conflictView(session, { reasons }, conflict, mesh) {
  */
 export function whyView(session, details, mesh, tensor) {
   const sharded = (tensor.reasons ?? []).filter((_, dim) => tensor.sharding.dims[dim]?.length);
-  const conflicts = details.conflicts.get(tensor) ?? [];
+  const isAnnotated = tensor.reasons?.some((index) => details.pathFrom(index ?? -1).length === 1);
+  // The same two annotations often meet at several ops.
+  const pairOf = (/** @type {Conflict} */ { dim, lost, won = -1 }) =>
+    [dim, details.reasons[lost]?.origin, details.reasons[won]?.origin].join();
+  const conflicts = [...new Map(details.conflicts.get(tensor)?.map((each) => [pairOf(each), each])).values()];
   return html(
     "div",
     { class: "why" },
     ...sharded.map((index) => pathView(session, details.pathFrom(index ?? -1), mesh)),
-    sharded.length === 0 && html("p", {}, "No annotation gives it an axis."),
+    sharded.length === 0 && html("p", {}, isAnnotated ? "It is annotated so." : "No annotation gives it an axis."),
     ...conflicts.slice(0, MOST_CONFLICTS).map((conflict) => conflictView(session, details, conflict, mesh)),
     conflicts.length > MOST_CONFLICTS && note(`And ${counted(conflicts.length - MOST_CONFLICTS, "more conflict")}.`),
   );

@@ -42,8 +42,8 @@ return %x${layers} : ${type}
 
 test("each example shows what it says it does", async (context) => {
   const expected = {
-    "transformer.mlir": /transformer\.py:\d+ takes \d+% of the step.*params\['down'\]/,
-    "tensor_parallel.json": /^The all-reduce over model of update/,
+    "transformer.mlir": /^The all-gather .* of params\['down'\] at transformer\.py:27 .* on %23 \(transformer/,
+    "tensor_parallel.json": /^The all-reduce over model of update .* annotation on up\.$/,
     "fully_sharded.json": /^The all-gather over data of layer/,
     "long_context.json": /^The all-to-all over sequence/,
     "convolution.mlir": /^The collective-permute/,
@@ -59,11 +59,15 @@ test("each example shows what it says it does", async (context) => {
 test("mending the first example's annotation lowers its cost, and can be undone", async (context) => {
   const page = await visit(context, "");
   const before = await text(page, "#bytes_sent");
-  await enter(page, "Sharding of params['down']", "model, None");
+  await page.locator("#headline").getByRole("button", { name: "%23" }).click();
+  await enter(page, "Sharding of %23", "model, None");
+  const mended = await text(page, "#bytes_sent");
   assert.equal(await text(page, ".card:has(#bytes_sent) .better"), `▼ was ${before}`);
-  assert.doesNotMatch(await text(page, "#list"), /all-gather|all-to-all/);
+  assert.doesNotMatch(await text(page, "#list"), /params\['down'\]/);
   await act(page, () => click(page, "Undo"));
   assert.equal(await text(page, "#bytes_sent"), before);
+  await act(page, () => click(page, "Mend it"));
+  assert.equal(await text(page, "#bytes_sent"), mended);
 });
 
 test("totals follow the mesh and the hardware", async (context) => {
@@ -79,6 +83,16 @@ test("totals follow the mesh and the hardware", async (context) => {
   assert.notEqual(await text(page, "#step_seconds"), time);
   await upload(page, "huge.json", MLP.replace("[16, 32]", "[16000000000, 32]"));
   assert.match(await text(page, ".card:has(#peak_memory_bytes)"), /Does not fit/);
+});
+
+test("what is being typed outlives an answer", async (context) => {
+  const page = await visit(context);
+  const field = page.getByLabel("Sharding of up");
+  await field.fill("None");
+  await act(page, () => page.getByLabel("Double data").dispatchEvent("click"));
+  assert.deepEqual([await field.inputValue(), await text(page, "#bytes_sent")], ["None", "96 MiB"]);
+  await act(page, () => page.keyboard.press("Enter"));
+  assert.match(await text(page, "#changes"), /up = None/);
 });
 
 test("a module's own mesh can be resized", async (context) => {
@@ -107,11 +121,11 @@ test("a value shows its neighbours, and the path to its annotation", async (cont
   assert.match(await text(page, "#inspector h3"), /^update/);
 });
 
-test("an annotation that lost is named, with the one that won", async (context) => {
+test("an annotation that lost is named, with the cause", async (context) => {
   const page = await visit(context);
   await enter(page, "Sharding of down", "None, model");
   await page.locator("#inputs").getByRole("button", { name: "down" }).click();
-  assert.match(await text(page, ".conflict"), /^Dim 0 did not get model from up: .*because of down/);
+  assert.match(await text(page, ".conflict"), /^Dim 0 did not get model from up: it is closed/);
 });
 
 test("a graph can be pasted, dropped, typed, or opened packed", async (context) => {
@@ -172,6 +186,10 @@ test("names stay text", async (context) => {
     await click(page, tab);
     assert.equal(await page.locator("#made, main img, aside img").count(), 0);
   }
+});
+
+test("the page's policy forbids making markup from a string", async () => {
+  const { page } = await openPage(browser, daemon.url);
   await assert.rejects(
     page.evaluate(() => (document.body.innerHTML = "<b>")),
     /TrustedHTML/,
@@ -182,7 +200,7 @@ test("names stay text", async (context) => {
 test("a large graph draws only a screenful, and its layers are summed and edited together", async (context) => {
   const page = await visit(context);
   await upload(page, "deep.mlir", deepModel(2000));
-  assert.match(await text(page, "#list"), /^all-reduce over model ×2000/);
+  assert.match(await text(page, "#list"), /^all-reduce over model ×1999/);
   await click(page, "Values");
   assert.ok((await page.locator("*").count()) < 3000);
   await page.locator("#list-filter").fill("%h1999");
