@@ -8,19 +8,23 @@ static void start_line(Writer *writer) {
     buffer_add(writer->out, (Str){LINE_START, (size_t)int_min(1 + 2 * (int64_t)writer->depth, sizeof LINE_START - 1)});
 }
 
+// The hottest function of the writer, so its digits go straight to their place.
 static void write_value(Writer *writer, ValueId value) {
-    char text[32], *end = text + 16, *first = end;
-    bool is_argument = value - writer->first_argument < writer->argument_count;
-    uint32_t number = is_argument ? value - writer->first_argument : value;
-    do {
-        *--first = (char)('0' + number % 10);
-        number /= 10;
-    } while (number);
-    if (is_argument)
-        first = memcpy(first - 3, "arg", 3); // NOLINT(bugprone-not-null-terminated-result)
-    *--first = '%';
-    memcpy(buffer_reserve(writer->out, 16), first, 16); // a fixed size needs no call
-    writer->out->size += (size_t)(end - first);
+    Buffer *out = writer->out;
+    uint32_t number = value;
+    if (value - writer->first_argument < writer->argument_count) {
+        number -= writer->first_argument;
+        PUT(out, "%arg");
+    } else {
+        PUT(out, "%");
+    }
+    size_t digits = 1;
+    for (uint64_t power = 10; power <= number; power *= 10)
+        digits++;
+    char *first = buffer_reserve(out, digits);
+    out->size += digits;
+    for (; digits > 0; number /= 10)
+        first[--digits] = (char)('0' + number % 10);
 }
 
 void write_argument(Writer *writer, ValueId value) {

@@ -48,7 +48,10 @@ class Explainer:
     def reshard(self, number: int) -> str:
         reshard = self.reply["reshards"][number]
         user = self.tensors.get(reshard.get("at", ""), {})
-        names = dict.fromkeys([reshard.get("value", ""), *user.get("operands", []), user.get("name", "")])
+        value = self.tensors.get(reshard.get("value", ""), {})
+        # A pending sum comes from the op that made the value, and any other reshard from the op that needs it.
+        cause = value if reshard["from"].get("unreduced") else user
+        names = dict.fromkeys([value.get("name"), *cause.get("operands", []), cause.get("name")])
         lines = [f"Reshard {number}: {self._headline(reshard)}", f"  {reshard['reason']}"]
         for name in names:
             lines += self._tensor(self.tensors[name]) if name in self.tensors else []
@@ -101,6 +104,6 @@ class Explainer:
         lost = self.reasons[conflict["lost"]]
         won = f", from {self._annotation(self.reasons[conflict['won']])}" if "won" in conflict else ""
         return (
-            f"  dimension {conflict['dim']} did not take {words.axes(lost['axes'])} from {self._annotation(lost)}: "
-            f"{CAUSES.get(conflict['cause'], conflict['cause'])}{won}"
+            f"  dimension {conflict['dim']} did not take {words.axes(lost['axes'])} from {self._annotation(lost)}:\n"
+            f"    {CAUSES.get(conflict['cause'], conflict['cause'])}{won}"
         )

@@ -9,6 +9,7 @@ from . import _words as words
 from ._transport import Json
 
 DEFAULT_ROWS = 6
+RESHARD_HEADER = ("#", "of step", "sent", "times", "steps", "value", "for")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,17 +42,30 @@ def _summary(reply: Json) -> str:
 
 
 def _reshard_rows(reply: Json) -> list[list[str]]:
-    return [
-        [
-            str(number),
-            f"{reshard['seconds'] / (reply['cost']['step_seconds'] or 1):.0%}",
-            words.size(reshard["bytes_sent"]),
-            words.steps(reshard),
-            f"{reshard.get('value', '')} {words.tensor_type(reshard)}".strip(),
-            words.op(reshard),
+    """Layers repeat, so reshards that do the same for one line of source share a row, numbered as their first."""
+    reshards = reply.get("reshards", [])
+    groups: dict[object, list[int]] = {}
+    for number, reshard in enumerate(reshards):
+        source = reshard.get("source", {})
+        place = (source["file"], source["line"]) if "file" in source else number
+        groups.setdefault((place, words.steps(reshard), words.tensor_type(reshard)), []).append(number)
+
+    def total(numbers: list[int], key: str) -> float:
+        return float(sum(reshards[number][key] for number in numbers))
+
+    def row(numbers: list[int]) -> list[str]:
+        first = reshards[numbers[0]]
+        return [
+            str(numbers[0]),
+            f"{total(numbers, 'seconds') / (reply['cost']['step_seconds'] or 1):.0%}",
+            words.size(total(numbers, "bytes_sent")),
+            f"{total(numbers, 'count'):.0f}",
+            words.steps(first),
+            f"{first.get('value', '')} {words.tensor_type(first)}".strip(),
+            words.op(first),
         ]
-        for number, reshard in enumerate(reply.get("reshards", []))
-    ]
+
+    return [row(numbers) for numbers in sorted(groups.values(), key=lambda numbers: -total(numbers, "seconds"))]
 
 
 def _tensor_rows(tensors: list[Json]) -> list[list[str]]:
@@ -66,7 +80,7 @@ def sections(reply: Json, limit: int | None) -> list[Section]:
     warnings = [[warning["code"], warning["message"]] for warning in reply["warnings"]]
     return [
         Section(_summary(reply)),
-        *_table("Costliest reshards", ("#", "of step", "sent", "steps", "value", "for"), _reshard_rows(reply), limit),
+        *_table("Costliest reshards", RESHARD_HEADER, _reshard_rows(reply), limit),
         *_table("Largest inputs", header, _tensor_rows(reply["inputs"]), limit),
         *_table("Largest outputs", header, _tensor_rows(reply["outputs"]), limit),
         *_table("Warnings", ("code", "message"), warnings, limit),

@@ -7,11 +7,12 @@ from typing import Any
 import jax
 import numpy as np
 from jax.extend.backend import get_compile_options
+from jax.interpreters.mlir import make_ir_context
 from jaxlib.xla_client import DeviceList
 from numpy.typing import NDArray
 
 from ._grid import Grid, grid_of
-from ._lowering import Lowering
+from ._lowering import Lowering, ir
 from ._transport import Json
 from .errors import Mismatch
 
@@ -65,16 +66,50 @@ def _join(shards: Sequence[Array], port: Json, meshes: Json) -> Array:
     return np.asarray(terms.sum(axis=1, dtype=stack.dtype) if grid.unreduced else terms[:, 0])
 
 
+def _wrapped(program: str, device_count: int) -> str:
+    """XLA partitions any program for several devices, except inside a manual computation. This one's tensors look
+    replicated, so that each device keeps the shard that it is given."""
+    with make_ir_context():
+        module = ir.Module.parse(program)
+        main = ir.SymbolTable(module.operation)["main"]
+        main.attributes["sym_name"] = ir.StringAttr.get("shardd.local")
+        main.attributes["sym_visibility"] = ir.StringAttr.get("private")
+        inputs, results = main.type.inputs, main.type.results
+
+        def each(form: str, types: Any) -> str:
+            whole = [f"<@shardd.mesh, [{', '.join(['{}'] * tensor.rank)}]>" for tensor in types]
+            return ", ".join(form.format(i=i, type=tensor, whole=whole[i]) for i, tensor in enumerate(types))
+
+        caller = ir.Module.parse(f"""
+            sdy.mesh @shardd.mesh = <["device"={device_count}]>
+            func.func @main({each("%in{i}: {type}", inputs)}) -> ({each("{type}", results)}) {{
+              {each("%out{i}", results)} = sdy.manual_computation({each("%in{i}", inputs)})
+                  in_shardings=[{each("{whole}", inputs)}] out_shardings=[{each("{whole}", results)}]
+                  manual_axes={{"device"}} ({each("%shard{i}: {type}", inputs)}) {{
+                {each("%part{i}", results)} = func.call @shardd.local({each("%shard{i}", inputs)}) : {main.type}
+                sdy.return {each("%part{i}", results)} : {each("{type}", results)}
+              }} : {main.type}
+              return {each("%out{i}", results)} : {each("{type}", results)}
+            }}
+            func.func private @shardd.local{main.type}""")
+        for op in list(caller.body.operations)[:-1]:
+            module.body.append(op)
+        return str(module.operation.get_asm(print_generic_op_form=True))
+
+
 def run_copies(reply: Json, inputs: Sequence[Array], devices: Sequence[Any]) -> list[Array]:
     """Each output, with a leading dimension for its copies."""
     if any(port["dtype"] == "token" for port in reply["inputs"]):
         raise ValueError("the function has ordered effects, such as an ordered print, and cannot be run this way")
     if len(inputs) != len(reply["inputs"]):
         raise TypeError(f"the program takes {len(reply['inputs'])} arrays, not {len(inputs)}")
+    if not reply["outputs"]:
+        return []
     options = get_compile_options(1, len(devices), np.array([devices]))
-    options.executable_build_options.use_spmd_partitioning = False
-    executable = devices[0].client.compile_and_load(reply["program"], DeviceList(tuple(devices)), options)
-    # To XLA each argument looks replicated, so every device keeps the shard that it is given.
+    options.executable_build_options.use_spmd_partitioning = True
+    options.executable_build_options.use_shardy_partitioner = True
+    module = _wrapped(reply["program"], len(devices))
+    executable = devices[0].client.compile_and_load(module, DeviceList(tuple(devices)), options)
     everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(devices), "device"), jax.P())
     arrays = []
     for whole, port in zip(inputs, reply["inputs"], strict=True):

@@ -41,10 +41,9 @@ def mesh(written: Json) -> str:
 
 
 def steps(reshard: Json) -> str:
-    listed = ", ".join(
+    return ", ".join(
         step["collective"] + (f"({axes(step['axes'])})" if step["axes"] else "") for step in reshard["steps"]
     )
-    return listed + (f" x{reshard['count']:g}" if reshard["count"] != 1 else "")
 
 
 def op(item: Json) -> str:

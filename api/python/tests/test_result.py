@@ -6,7 +6,7 @@ from serving import MATMUL, MESH, ClientTest
 class ResultTest(ClientTest):
     def test_the_report_ranks_reshards_and_keeps_names_as_text(self):
         result = self.client.partition(MATMUL, mesh=MESH, hardware="h100")
-        self.assertRegex(str(result), r"0 +\d+% +384 B +all_reduce\(model\) +y f32\[16,8\]")
+        self.assertRegex(str(result), r"0 +\d+% +384 B +1 +all_reduce\(model\) +y f32\[16,8\]")
         self.assertRegex(str(result), r"<b>w</b> +f32\[32,8\] +\[model, None\]")
         self.assertIn("(1 of 2)", result.table(rows=1))
         self.assertIn("&lt;b&gt;w&lt;/b&gt;", result._repr_html_())

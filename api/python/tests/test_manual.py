@@ -1,0 +1,54 @@
+"""Runs the Python blocks of the manual, in order, against a real daemon. The tutorial's model is in Flax."""
+
+import contextlib
+import io
+import os
+import re
+import sys
+from unittest import mock
+
+import jax
+from daemon import ROOT
+from serving import ClientTest
+
+EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```\n)?", re.DOTALL)
+
+
+def start_without_figures(text):
+    """Figures and the lesser rows follow the cost model and JAX's version. The rest must be as the page shows it."""
+    text = re.sub(r"[\d.]*\d( [KMGT]?i?B| [num]?s\b)?", "0", text)
+    return [line.split() for line in text.splitlines()[:7]]
+
+
+class ManualTest(ClientTest):
+    def run_page(self, name):
+        """The variables that the page's examples leave."""
+        self.enterContext(mock.patch.dict(os.environ, SHARDD_URL=self.url, SHARDD_TOKEN=""))
+        self.enterContext(mock.patch.object(sys, "path", [str(ROOT), *sys.path]))
+        variables = {}
+        for example in EXAMPLE.finditer((ROOT / "docs" / name).read_text()):
+            with contextlib.redirect_stdout(io.StringIO()) as printed:
+                exec(example[1], variables)
+            if example[2] is not None:
+                self.assertEqual(start_without_figures(printed.getvalue()), start_without_figures(example[2]))
+        return variables
+
+    def test_the_clients_page(self):
+        result = self.run_page("python.md")["result"]
+        self.assertEqual(result.in_shardings()[0]["down"].spec, jax.P("model", None))
+
+    def test_the_tutorial(self):
+        page = self.run_page("tutorial.md")
+
+        def hidden_gathers(result):
+            gathers = [r for r in result.reshards if any(step["collective"] == "all_gather" for step in r["steps"])]
+            return [reshard for reshard in gathers if reshard["shape"] == [16, 2048, 16384]]
+
+        before, after = page["before"], page["after"]
+        self.assertEqual(len(hidden_gathers(before)), 2 * 4)
+        source = hidden_gathers(before)[0]["source"]
+        self.assertIn("hidden_spec", (ROOT / source["file"]).read_text().splitlines()[source["line"] - 1])
+        self.assertEqual(hidden_gathers(after), [])
+        self.assertLess(after.cost["bytes_sent"], 0.7 * before.cost["bytes_sent"])
+        self.assertLess(after.cost["step_seconds"], before.cost["step_seconds"])
+        self.assertEqual(page["params"]["block0"]["up"]["bias"].sharding.spec, jax.P("model"))
