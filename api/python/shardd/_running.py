@@ -145,8 +145,8 @@ def run(reply: Json, lowering: Lowering | None, arguments: Any) -> Any:
     return jax.tree.unflatten(lowering.lowered.out_tree, outputs) if lowering else outputs
 
 
-def _error(got: Array, wanted: Array) -> float:
-    """The largest difference, relative to the largest element. Integers, infinities and NaNs must be equal."""
+def _error(got: Array, wanted: Array, atol: float) -> float:
+    """The largest difference above `atol`, relative to the largest element. Integers, infinities and NaNs must be equal."""
     if not jax.numpy.issubdtype(wanted.dtype, np.inexact):
         return 0 if (got == wanted).all() else math.inf
     wide = np.complex128 if np.iscomplexobj(wanted) else np.float64
@@ -155,7 +155,7 @@ def _error(got: Array, wanted: Array) -> float:
     if not np.array_equal(got[~finite], wanted[~finite], equal_nan=True):
         return math.inf
     difference = float(np.abs(got[finite] - wanted[finite]).max(initial=0))
-    return difference / (float(np.abs(wanted[finite]).max(initial=0)) or 1)
+    return max(difference - atol, 0) / (float(np.abs(wanted[finite]).max(initial=0)) or 1)
 
 
 def _original_outputs(lowering: Lowering, arguments: Any, devices: Sequence[Any]) -> list[Array]:
@@ -175,13 +175,13 @@ def _original_outputs(lowering: Lowering, arguments: Any, devices: Sequence[Any]
     return [_as_array(leaf) for leaf in jax.tree.leaves(compiled(*args, **kwargs))]
 
 
-def check(reply: Json, lowering: Lowering, arguments: Any, tolerance: float | None) -> float:
+def check(reply: Json, lowering: Lowering, arguments: Any, rtol: float | None, atol: float) -> float:
     devices = local_devices(reply, lowering)
     ours = run_copies(reply, _used_arguments(lowering, reply, arguments), devices)
     worst = 0.0
     for port, got, wanted in zip(reply["outputs"], ours, _original_outputs(lowering, arguments, devices), strict=True):
-        error = _error(got, wanted)
-        allowed = tolerance if tolerance is not None else 1e-3 if wanted.dtype.itemsize >= 4 else 5e-2
+        error = _error(got, wanted, atol)
+        allowed = rtol if rtol is not None else 1e-3 if wanted.dtype.itemsize >= 4 else 5e-2
         if error > allowed:
             raise Mismatch(f"{port['name']} differs from the original by {error:.3g} of its largest element")
         worst = max(worst, error)

@@ -93,12 +93,12 @@ class Result:
         self._part("program", "pass program=True")
         return run(self.reply, self._lowering, (args, kwargs))
 
-    def check(self, /, *args: Any, tolerance: float | None = None, **kwargs: Any) -> float:
+    def check(self, /, *args: Any, rtol: float | None = None, atol: float = 1e-6, **kwargs: Any) -> float:
         """Runs the program and the original. Returns the largest relative error, or raises Mismatch."""
         from ._running import check
 
         self._part("program", "pass program=True")
-        return check(self.reply, self._function(), (args, kwargs), tolerance)
+        return check(self.reply, self._function(), (args, kwargs), rtol, atol)
 
     def _part(self, key: str, advice: str) -> Any:
         if key not in self.reply:

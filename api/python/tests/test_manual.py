@@ -15,7 +15,7 @@ EXAMPLE = re.compile(r"```python\n(.*?)```\n(?:\n```text\n(.*?)```\n)?", re.DOTA
 
 
 def start_without_figures(text):
-    """Figures and the lesser rows follow the cost model and JAX's version. The rest must be as the page shows it."""
+    """The first lines must be as the page shows them, but for figures, which follow the cost model and JAX."""
     text = re.sub(r"[\d.]*\d( [KMGT]?i?B| [num]?s\b)?", "0", text)
     return [line.split() for line in text.splitlines()[:7]]
 
