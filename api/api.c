@@ -10,6 +10,7 @@ static const struct {
     {{"POST", "/v1/propagate"}, route_propagate},
     {{"POST", "/v1/partition"}, route_partition},
     {{"POST", "/v1/reshard"}, route_reshard},
+    {{"POST", "/v1/plan"}, route_plan},
     {{"GET", "/v1/ops"}, route_ops},
     {{"GET", "/v1/hardware"}, route_hardware},
     {{"GET", "/openapi.json"}, route_openapi},

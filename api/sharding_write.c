@@ -4,7 +4,11 @@
 
 void put_named_mesh(Buffer *out, const Mesh *mesh) {
     put_key(out, mesh->name);
-    put_object(out, NULL);
+    put_mesh(out, NULL, mesh);
+}
+
+void put_mesh(Buffer *out, const char *key, const Mesh *mesh) {
+    put_object(out, key);
     put_list(out, "axes");
     for (uint32_t i = 0; i < mesh->axis_count; i++) {
         put_object(out, NULL);

@@ -6,6 +6,7 @@
 #include "api/json_write.h"
 #include "core/ir/sharding.h"
 
+void put_mesh(Buffer *out, const char *key, const Mesh *mesh);
 // A member of an object, under the mesh's name.
 void put_named_mesh(Buffer *out, const Mesh *mesh);
 void put_axes(Buffer *out, const char *key, const Mesh *mesh, Axes axes);

@@ -91,6 +91,7 @@ static const Option program_options[] = {
 static const Option plan_options[] = {
     {"memory-limit", "SIZE", OPTION_BYTES, AT(job.memory_limit), 1, KIB * TIB, "Memory of a device, if not the hardware's"},
     {"time-limit", "TIME", OPTION_SECONDS, AT(job.time_limit), 0, DAY, "How long to search"},
+    {"devices", "N", OPTION_COUNT, AT(job.devices), 0, UINT32_MAX, "In place of a mesh, whose shape is then chosen"},
     {0},
 };
 

@@ -62,6 +62,7 @@ typedef struct {
     const char *shape, *dtype, *from, *to, *to_mesh;
     size_t memory_limit;
     double time_limit;
+    uint32_t devices; // 0: not given
     bool prints_json;
     uint32_t top;
     const char *stablehlo_file, *program_file;

@@ -106,6 +106,8 @@ static bool add_search_limits(json_t *fields, const JobOptions *job) {
         status |= json_object_set_new(fields, "memory_limit_bytes", json_integer((json_int_t)job->memory_limit));
     if (job->time_limit >= 0)
         status |= json_object_set_new(fields, "time_limit_seconds", json_real(job->time_limit));
+    if (job->devices)
+        status |= json_object_set_new(fields, "devices", json_integer((json_int_t)job->devices));
     return status == 0;
 }
 

@@ -103,7 +103,19 @@ static void steps_cell(FILE *stream, const json_t *row, const char *key) {
     print_list(stream, json_object_get(row, key), ", ", print_step);
 }
 
+static void mesh_cell(FILE *stream, const json_t *row, const char *key) {
+    print_list(stream, json_object_get(json_object_get(row, key), "axes"), ", ", print_mesh_axis);
+}
+
+static void yes_no_cell(FILE *stream, const json_t *row, const char *key) {
+    fputs(json_is_true(json_object_get(row, key)) ? "yes" : "no", stream);
+}
+
 // clang-format off
+static const Column runner_up_columns[] = {
+    {"step time", "step_seconds", seconds_cell}, {"peak memory", "peak_memory_bytes", bytes_cell},
+    {"fits", "fits", yes_no_cell}, {"mesh", "mesh", mesh_cell}, {0}};
+
 static const Column tensor_columns[] = {
     {"name", "name", text_cell}, {"op", "op", text_cell}, {"line", "line", integer_cell},
     {"type", "shape", type_cell}, {"sharding", "sharding", sharding_cell},
@@ -175,10 +187,20 @@ static void print_totals(const json_t *cost) {
     }
 }
 
+static void print_plan(const json_t *plan, size_t top) {
+    if (!plan)
+        return;
+    table_print("Constraints that the plan needs", tensor_columns, json_object_get(plan, "constraints"), top);
+    table_print("Runners-up", runner_up_columns, json_object_get(plan, "runners_up"), top);
+    printf("\nBest of %" JSON_INTEGER_FORMAT " plans tried; %s\n", integer_at(plan, "candidates"),
+           json_is_true(json_object_get(plan, "finished")) ? "the search finished" : "the time limit ended the search");
+}
+
 void report_print(const json_t *reply, size_t top) {
     print_meshes(json_object_get(reply, "meshes"));
     for (size_t index = 0; index < sizeof sections / sizeof *sections; index++)
         table_print(sections[index].title, sections[index].columns, json_object_get(reply, sections[index].key), top);
+    print_plan(json_object_get(reply, "plan"), top);
     print_totals(reply_totals(reply));
 }
 

@@ -1,0 +1,21 @@
+// The pipeline's step that takes the place of job_propagate when the shardings are to be chosen.
+#ifndef SHARDD_JOB_PLAN_H
+#define SHARDD_JOB_PLAN_H
+
+#include "core/job/job.h"
+#include "core/plan/plan.h"
+
+#define DEFAULT_PLAN_SECONDS 10.0
+
+typedef struct {
+    int64_t device_count; // 0: the job's mesh is used
+    Ties ties;
+    double memory_bytes; // 0: the hardware's
+    double started;      // on clock_seconds
+    double seconds;      // from then until the reply
+} PlanOptions;
+
+// Sets `shardings` and, if it chooses a mesh, `mesh` and `graph`.
+const Plan *job_plan(Job *job, Overrides overrides, PlanOptions options, bool explain);
+
+#endif

@@ -1,0 +1,90 @@
+#include "core/plan/lifetimes.h"
+
+static bool only_hands_on(const Freedom *freedom, const Node *node) {
+    return (node->kind == NODE_EDGE || node->kind == NODE_ARGUMENT_EDGE || node->kind == NODE_OUTPUT) &&
+           node->operand_count == 1 && !freedom->stated[node->first_result];
+}
+
+static void find_buffers(const Freedom *freedom, Lifetime *lifetimes) {
+    const Network *network = freedom->network;
+    for (TensorId tensor = 0; tensor < network->tensors.count; tensor++)
+        lifetimes[tensor] = (Lifetime){.buffer = network_home(network, tensor), .first = NO_ID};
+    FOR_EACH (node, network->nodes) {
+        if (only_hands_on(freedom, node))
+            lifetimes[node->first_result].buffer = lifetimes[node_tensor(network, node, 0)].buffer;
+        const Op *op = graph_op(network->graph, node->op);
+        bool constant =
+            op_family(op) == FAMILY_SOURCE || op_family(op) == FAMILY_SHAPE || op_family(op) == FAMILY_ELEMENTWISE;
+        for (uint32_t i = 0; constant && i < node->operand_count; i++) {
+            TensorId operand = lifetimes[node_tensor(network, node, i)].buffer;
+            constant = lifetimes[operand].constant || !tensor_type(freedom, operand)->rank;
+        }
+        if (constant)
+            lifetimes[node->first_result].constant = true;
+    }
+}
+
+// A region's id is above that of the region around it.
+static double *count_region_runs(Context *cx, const Freedom *freedom) {
+    const Graph *graph = freedom->network->graph;
+    double *runs = NEW_ARRAY(cx->arena, double, graph->regions.count);
+    for (RegionId id = 0; id < graph->regions.count; id++) {
+        OpId owner = graph_region(graph, id)->owner;
+        const Op *op = owner == NO_ID ? NULL : graph_op(graph, owner);
+        int64_t trips = op && op->opcode == OP_WHILE ? cost_trip_count(freedom->request->model, graph, op) : 1;
+        runs[id] = (op ? runs[op->parent] : 1) * (double)(trips < 0 ? 1 : trips);
+    }
+    return runs;
+}
+
+static bool must_run(const Network *network, const Lifetime *lifetimes, const Node *node) {
+    for (uint32_t i = 0; i < node->result_count; i++)
+        if (lifetimes[lifetimes[node->first_result + i].buffer].needed)
+            return true;
+    return node->kind == NODE_LOOP_EDGE || node->first_result >= network->first_output ||
+           op_has_effect(graph_op(network->graph, node->op));
+}
+
+static void mention(Lifetime *lifetimes, TensorId tensor, NodeId when) {
+    Lifetime *buffer = &lifetimes[lifetimes[tensor].buffer];
+    buffer->first = when;
+    buffer->last = buffer->needed ? buffer->last : when;
+    buffer->needed = true;
+}
+
+static NodeId find_busiest(Context *cx, const Freedom *freedom, const Lifetime *lifetimes) {
+    const Network *network = freedom->network;
+    double *changes = NEW_ARRAY(cx->arena, double, (size_t)network->nodes.count + 1), held = 0, most = 0;
+    for (TensorId tensor = 0; tensor < network->tensors.count; tensor++) {
+        const Lifetime *life = &lifetimes[tensor];
+        if (!life->needed || life->constant || tensor_is_input(freedom, tensor) ||
+            life->last >= network->first_output_node)
+            continue;
+        changes[life->first] += (double)type_bytes(tensor_type(freedom, tensor));
+        changes[life->last + 1] -= (double)type_bytes(tensor_type(freedom, tensor));
+    }
+    NodeId busiest = 0;
+    for (NodeId id = 0; id < network->nodes.count; id++) {
+        held += changes[id];
+        busiest = held > most ? id : busiest;
+        most = held > most ? held : most;
+    }
+    return busiest;
+}
+
+Lifetimes lifetimes_of_tensors(Context *cx, const Freedom *freedom) {
+    const Network *network = freedom->network;
+    Lifetime *lifetimes = NEW_ARRAY(cx->arena, Lifetime, network->tensors.count);
+    double *runs = NEW_ARRAY(cx->arena, double, network->nodes.count), *region_runs = count_region_runs(cx, freedom);
+    find_buffers(freedom, lifetimes);
+    for (NodeId id = network->nodes.count; id-- > 0;) {
+        context_tick(cx);
+        const Node *node = &network->nodes.items[id];
+        if (!must_run(network, lifetimes, node))
+            continue;
+        runs[id] = only_hands_on(freedom, node) ? 0 : region_runs[graph_op(network->graph, node->op)->parent];
+        for (uint32_t i = 0; i < node->operand_count + node->result_count; i++)
+            mention(lifetimes, node_tensor(network, node, i), id);
+    }
+    return (Lifetimes){lifetimes, runs, find_busiest(cx, freedom, lifetimes)};
+}

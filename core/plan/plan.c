@@ -1,0 +1,141 @@
+#include "core/plan/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "core/plan/mesh_shapes.h"
+#include "core/plan/trials.h"
+
+enum { MOST_RUNNERS_UP = 6 };
+
+// What a search may spend.
+typedef struct {
+    uint64_t estimate_work;
+    uint32_t trials;
+} Budget;
+
+// The partitioner searches harder on a small graph, so its first few thousand ops each cost several times as much.
+static Budget budget_for(const PlanRequest *request) {
+    const double estimate_work = 8e6, trial_work = 1.2e6, fewest_trials = 20;
+    double ops = request->graph->ops.count, work_of_one = 50 + ops + 6 * fmin(ops, 4000);
+    double trials = fmax(trial_work / work_of_one, fewest_trials);
+    return (Budget){(uint64_t)(estimate_work * request->effort), (uint32_t)fmin(trials * request->effort, 1e9)};
+}
+
+static Venue *venue_new(Context *cx, const PlanRequest *request, Explorer *explorer) {
+    Venue *venue = NEW(cx->arena, Venue);
+    *venue = (Venue){request->graph, explorer->estimator.mesh, request->propagator, NULL, explorer, {0}};
+    if (!request->mesh) {
+        Graph *copy = COPY_ARRAY(cx->arena, request->graph, 1);
+        memset(&copy->meshes, 0, sizeof copy->meshes);
+        VEC_PUSH(cx->arena, copy->meshes, venue->mesh);
+        FOR_EACH (mesh, request->graph->meshes)
+            if (!(*mesh)->axis_count)
+                VEC_PUSH(cx->arena, copy->meshes, *mesh);
+        venue->graph = copy;
+        venue->propagator = propagator_new(cx, copy, request->rules);
+    }
+    venue->partitioner = partitioner_new(cx, venue->graph, request->rules, request->model, request->setup);
+    return venue;
+}
+
+static Shapes find_leads(Context *cx, const Outline *outline, Clock *clock, Budget budget) {
+    const Mesh *mesh = outline->freedom->request->mesh;
+    Shapes shapes = mesh ? (Shapes){{explorer_new(cx, outline, mesh, clock)}, 1}
+                         : shapes_shortlist(cx, outline, clock, 2 * budget.estimate_work);
+    for (uint32_t i = 0; i < shapes.count; i++)
+        explore(shapes.items[i], budget.estimate_work / shapes.count);
+    return shapes;
+}
+
+static void run_trials(Trials *trials, Shapes shapes, Budget budget) {
+    const PlanRequest *request = trials->freedom->request;
+    uint32_t for_leads = (uint32_t)int_min(budget.trials * 2 / 5, 64);
+    for (uint32_t i = 0; i < shapes.count && trials_may_run(trials, budget.trials); i++) {
+        Venue *venue = venue_new(trials->cx, request, shapes.items[i]);
+        try_leads(trials, venue, trials->count + (uint32_t)ceil_div(for_leads, shapes.count));
+        // The user's annotations alone: a plan is never worse than what propagation makes of those.
+        if (i == 0 && trials_may_run(trials, budget.trials)) {
+            trials_reset(trials);
+            trials_run(trials, venue);
+        }
+    }
+    if (!trials->best_venue)
+        return;
+    refine(trials, trials->best_venue, budget.trials, budget.estimate_work);
+    try_all_inputs(trials, trials->best_venue, trials->count + budget.trials);
+}
+
+static int compare_by_time(const void *left, const void *right) {
+    const TradeOff *a = left, *b = right;
+    return (a->seconds > b->seconds) - (a->seconds < b->seconds);
+}
+
+// The fastest, the smallest, and between them steps that are even in the logarithm of memory.
+static void pick_runners_up(Context *cx, Plan *plan, Trials *trials) {
+    TradeOff *all = trials->trade_offs.items;
+    uint32_t count = trials->trade_offs.count;
+    qsort(all, count, sizeof *all, compare_by_time);
+    double step = pow((all[count - 1].memory_bytes + 1) / (all[0].memory_bytes + 1), 1.0 / (MOST_RUNNERS_UP - 1));
+    double bar = INFINITY;
+    for (uint32_t i = 0; i < count; i++) {
+        if (all[i].memory_bytes > bar && i + 1 < count)
+            continue;
+        bar = all[i].memory_bytes * step;
+        if (all[i].memory_bytes != trials->best.memory_bytes)
+            VEC_PUSH(cx->arena, plan->runners_up, all[i]);
+    }
+}
+
+static void check_found(Context *cx, const Trials *trials) {
+    double limit = trials->freedom->request->memory_bytes;
+    if (!trials->best_venue) {
+        cx->fault = trials->refusal;
+        fail_again(cx);
+    }
+    if (limit > 0 && trials->best.memory_bytes > limit)
+        fail(cx, FAULT_INVALID, "no_plan_fits", NOWHERE,
+             "no plan was found that fits in %.0f bytes a device; the smallest needs %.0f bytes. Raise "
+             "memory_limit_bytes%s, use more devices, or shrink the batch",
+             limit, trials->best.memory_bytes, trials->clock->missed ? " or time_limit_seconds" : "");
+}
+
+static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline) {
+    const Freedom *freedom = trials->freedom;
+    Plan *plan = NEW(cx->arena, Plan);
+    *plan = (Plan){.graph = trials->best_venue->graph,
+                   .propagator = trials->best_venue->propagator,
+                   .mesh = trials->best_venue->mesh,
+                   .annotations = {trials->best_annotations, trials->best_annotations + freedom->first_output, false},
+                   .memory_limit_bytes = freedom->request->memory_bytes,
+                   .trial_count = trials->count,
+                   .finished = !trials->clock->missed};
+    FOR_EACH (anchor, outline->anchors)
+        if (anchor->from != ANCHOR_PORTS && trials->best_annotations[anchor->tensor])
+            VEC_PUSH(cx->arena, plan->constraints, anchor->tensor);
+    pick_runners_up(cx, plan, trials);
+    return plan;
+}
+
+// Estimates may take a share of the time, and trials all but what thinning needs.
+Plan *plan_search(Context *cx, const PlanRequest *request) {
+    const double estimate_share = 0.4, trial_share = 0.85;
+    double start = clock_seconds(), seconds = request->deadline - start;
+    bool was_quiet = cx->quiet;
+    cx->quiet = true;
+    Budget budget = budget_for(request);
+    Clock clock = {.deadline = start + estimate_share * seconds};
+    const Outline *outline = outline_new(cx, freedom_new(cx, request));
+    Shapes shapes = find_leads(cx, outline, &clock, budget);
+
+    Trials trials = trials_new(cx, outline->freedom, &clock);
+    clock.deadline = start + trial_share * seconds;
+    run_trials(&trials, shapes, budget);
+    check_found(cx, &trials);
+    clock.deadline = request->deadline;
+    thin_constraints(&trials);
+
+    cx->quiet = was_quiet;
+    arena_close(trials.scratch);
+    return make_plan(cx, &trials, outline);
+}

@@ -1,0 +1,59 @@
+// Chooses the shardings of a graph: the fastest that fit in memory.
+//
+// The graph is folded into an outline, on which a rough estimate can weigh thousands of strategies. The best of those
+// are then tried for real: propagated, partitioned and costed. Every figure that comes out is from such a trial.
+#ifndef SHARDD_PLAN_PLAN_H
+#define SHARDD_PLAN_PLAN_H
+
+#include "core/partition/partition.h"
+#include "core/report/report.h"
+
+// An input and an output of the entry function that must be sharded alike.
+typedef struct {
+    uint32_t input, output;
+    Place place;
+} Tie;
+
+typedef VEC(Tie) Ties;
+
+typedef struct {
+    const Graph *graph; // imported
+    Rules *rules;
+    Propagator *propagator;
+    CostModel *model;
+    PartitionerSetup setup;
+
+    PropagateOptions given; // annotations that are kept, as the graph's own are
+    const Mesh *mesh;       // one of the graph's; or NULL, to choose one of `device_count` devices
+    int64_t device_count;
+    Ties ties;           // donated inputs are tied without being listed
+    double memory_bytes; // 0: unlimited
+    double effort;       // scales the work that the search may do; at 1 it takes a few seconds
+    double deadline;     // on clock_seconds. One trial runs in any case.
+} PlanRequest;
+
+// A plan that no other beats in both time and memory.
+typedef struct {
+    double seconds, memory_bytes;
+    const Mesh *mesh;
+    const Sharding **inputs;
+} TradeOff;
+
+typedef struct {
+    // Those of the request, unless the mesh was chosen: then they are for a copy of its graph that declares `mesh`.
+    const Graph *graph;
+    Propagator *propagator;
+    const Mesh *mesh;
+
+    PropagateOptions annotations; // the given ones too
+    VEC(ValueId) constraints;     // the values other than inputs that the plan annotates
+    VEC(TradeOff) runners_up;     // fastest first
+    double memory_limit_bytes;    // or 0
+    uint32_t trial_count;
+    bool finished; // the deadline cut nothing short, so the same request gives the same plan
+} Plan;
+
+// In cx->arena. Fails with the code no_plan_fits if none is within the memory limit.
+Plan *plan_search(Context *cx, const PlanRequest *request);
+
+#endif

@@ -1,0 +1,87 @@
+#include "core/plan/strategy.h"
+
+static bool is_on_mesh(const Sharding *sharding, const Mesh *mesh) {
+    return mesh_is_empty(sharding->mesh) ||
+           (mesh_same_axes(sharding->mesh, mesh) && mesh_same_device_order(sharding->mesh, mesh));
+}
+
+static void place(Placement *placement, uint32_t axis, uint32_t slot, int64_t size) {
+    placement->axes[placement->count] = (uint8_t)axis;
+    placement->slots[placement->count++] = (uint8_t)slot;
+    placement->shard_count *= size;
+}
+
+static void place_stated(const Sharding *stated, Placement *placement) {
+    uint64_t used = 0;
+    for (uint32_t d = 0; d < stated->rank; d++) {
+        FOR_EACH (ref, stated->dims[d].axes) {
+            if (!(used >> ref->axis & 1))
+                place(placement, ref->axis, d, ref->size);
+            used |= (uint64_t)1 << ref->axis;
+        }
+    }
+    placement->stated_count = placement->count;
+    FOR_EACH (ref, stated->replicated)
+        used |= (uint64_t)1 << ref->axis;
+    FOR_EACH (ref, stated->unreduced)
+        used |= (uint64_t)1 << ref->axis;
+    placement->used = used;
+}
+
+bool placement_add(Placement *placement, const Mesh *mesh, const Space *space, uint32_t axis, uint32_t slot) {
+    if (placement->used >> axis & 1 ||
+        (space->stated && (slot >= space->stated->rank || !space->stated->dims[slot].open)))
+        return false;
+    int64_t shards = mesh->axes[axis].size * axes_size(sharding_axes(space->stated, slot));
+    for (uint32_t i = placement->stated_count; i < placement->count; i++)
+        shards *= placement->slots[i] == slot ? mesh->axes[placement->axes[i]].size : 1;
+    if (space->slots[slot].size % shards)
+        return false;
+    place(placement, axis, slot, mesh->axes[axis].size);
+    placement->used |= (uint64_t)1 << axis;
+    return true;
+}
+
+static void follow(const Tactic *tactic, const Mesh *mesh, const Space *space, Placement *placement) {
+    if (tactic->kind == NO_ID) {
+        placement->used |= (uint64_t)1 << tactic->axis;
+        return;
+    }
+    for (uint32_t i = 0; i < space->slot_count && space->kind_bits >> tactic->kind % 64 & 1; i++) {
+        uint32_t slot = tactic->last ? space->slot_count - 1 - i : i;
+        if (space->slots[slot].kind == tactic->kind && placement_add(placement, mesh, space, tactic->axis, slot))
+            return;
+    }
+}
+
+void strategy_place(const Strategy *strategy, const Mesh *mesh, const Space *space, Placement *placement) {
+    placement->count = placement->stated_count = 0;
+    placement->shard_count = 1;
+    placement->used = space->stated ? UINT64_MAX : 0;
+    if (space->stated && is_on_mesh(space->stated, mesh))
+        place_stated(space->stated, placement);
+    for (const Tactic *tactic = strategy->tactics; tactic < strategy->tactics + strategy->count; tactic++)
+        if (!(placement->used >> tactic->axis & 1) && (tactic->family == NO_ID || tactic->family == space->family))
+            follow(tactic, mesh, space, placement);
+}
+
+const Sharding *placement_sharding(Context *cx, const Mesh *mesh, const Space *space, const Placement *placement) {
+    if (space->stated && !is_on_mesh(space->stated, mesh))
+        return sharding_closed(cx, space->stated);
+    DimSharding dims[MAX_RANK];
+    AxisRef refs[MAX_AXIS_REFS];
+    uint32_t used = 0;
+    for (uint32_t d = 0; d < space->slot_count; d++) {
+        uint32_t first = used;
+        Axes stated = sharding_axes(space->stated, d);
+        FOR_EACH (ref, stated)
+            refs[used++] = *ref;
+        for (uint32_t i = placement->stated_count; i < placement->count; i++)
+            if (placement->slots[i] == d)
+                refs[used++] = axis_whole(mesh, placement->axes[i]);
+        dims[d] = (DimSharding){.axes = {refs + first, used - first}};
+    }
+    Axes unreduced = space->stated ? space->stated->unreduced : (Axes){0};
+    return sharding_intern(cx,
+                           (Sharding){.mesh = mesh, .rank = space->slot_count, .dims = dims, .unreduced = unreduced});
+}

@@ -1,0 +1,210 @@
+#include "core/plan/trials.h"
+
+#include <math.h>
+
+#include "core/report/fitting.h"
+
+static const Figures NO_PLAN = {INFINITY, INFINITY};
+
+static size_t annotation_count(const Trials *trials) {
+    return (size_t)trials->freedom->first_output + trials->freedom->output_count;
+}
+
+Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock) {
+    Trials trials = {.cx = cx, .freedom = freedom, .clock = clock, .scratch = arena_open(cx), .best = NO_PLAN};
+    trials.annotations = NEW_ARRAY(cx->arena, const Sharding *, annotation_count(&trials));
+    trials.best_annotations = NEW_ARRAY(cx->arena, const Sharding *, annotation_count(&trials));
+    return trials;
+}
+
+bool trials_may_run(Trials *trials, uint32_t most) {
+    const double trials_left = 4; // this one, and the work of the reply
+    return !trials->count ||
+           (trials->count < most && clock_has_time(trials->clock, trials_left * trials->quickest_seconds));
+}
+
+void trials_reset(Trials *trials) {
+    const Freedom *freedom = trials->freedom;
+    PropagateOptions given = freedom->request->given;
+    memset(trials->annotations, 0, annotation_count(trials) * sizeof *trials->annotations);
+    if (given.values)
+        memcpy(trials->annotations, given.values, freedom->first_output * sizeof *given.values);
+    if (given.outputs)
+        memcpy(trials->annotations + freedom->first_output, given.outputs,
+               freedom->output_count * sizeof *given.outputs);
+}
+
+const Propagation *trials_propagate(Trials *trials, Venue *venue) {
+    Arena *kept = trials->cx->arena;
+    arena_clear(trials->scratch);
+    trials->cx->arena = trials->scratch;
+    PropagateOptions options = {trials->annotations, trials->annotations + trials->freedom->first_output, false};
+    const Propagation *result = propagate(venue->propagator, options);
+    trials->cx->arena = kept;
+    return result;
+}
+
+static const Sharding *port_sharding(const Trials *trials, const Propagation *result, TensorId port) {
+    TensorId first_output = trials->freedom->first_output;
+    return port < first_output ? result->values[port] : result->outputs[port - first_output];
+}
+
+// Gives a port that the plan has left open the sharding that `like` came out with. False if it was not open.
+static bool settle_port(Trials *trials, const Venue *venue, const Propagation *result, TensorId port, TensorId like) {
+    const Freedom *freedom = trials->freedom;
+    if (!freedom->is_free[port] || (trials->annotations[port] && sharding_is_closed(trials->annotations[port])))
+        return false;
+    const Sharding *found = port_sharding(trials, result, like);
+    trials->annotations[port] =
+        found ? found : sharding_replicated(trials->cx, venue->mesh, tensor_type(freedom, port)->rank);
+    return true;
+}
+
+static bool settle_ports(Trials *trials, const Venue *venue, const Propagation *result) {
+    const Freedom *freedom = trials->freedom;
+    bool changed = false;
+    FOR_EACH (tie, freedom->ties) {
+        TensorId input = freedom->first_input + tie->input, output = freedom->first_output + tie->output;
+        TensorId leader = freedom->stated[output] && !trials->annotations[input] ? output : input;
+        if (freedom->stated[input] != freedom->stated[output])
+            continue;
+        changed |= settle_port(trials, venue, result, input, freedom->is_free[input] ? leader : input);
+        changed |= settle_port(trials, venue, result, output, freedom->is_free[input] ? leader : input);
+    }
+    for (TensorId port = freedom->first_input; tensor_is_input(freedom, port); port++)
+        changed |= settle_port(trials, venue, result, port, port);
+    for (TensorId port = freedom->first_output; port < annotation_count(trials); port++)
+        changed |= settle_port(trials, venue, result, port, port);
+    return changed;
+}
+
+static void check_ties(const Trials *trials, const Propagation *result) {
+    FOR_EACH (tie, trials->freedom->ties) {
+        const Sharding *input = result->values[trials->freedom->first_input + tie->input];
+        const Sharding *output = result->outputs[tie->output];
+        if (!shardings_lie_alike(input, output))
+            fail(trials->cx, FAULT_INVALID, "invalid_tie", tie->place,
+                 "input %u and output %u are tied, but annotations make them %s and %s; drop the tie or an annotation",
+                 tie->input, tie->output, sharding_describe(trials->scratch, input).data,
+                 sharding_describe(trials->scratch, output).data);
+    }
+}
+
+typedef struct {
+    Trials *trials;
+    Venue *venue;
+    const Propagation *result;
+    Figures figures;
+} Trial;
+
+static void measure(Context *cx, void *state) {
+    Trial *trial = state;
+    check_ties(trial->trials, trial->result);
+    Totals totals;
+    partition_to_fit(trial->venue->graph, trial->venue->partitioner, trial->trials->freedom->request->model,
+                     trial->result, false, &totals);
+    (void)cx;
+    trial->figures = (Figures){totals.step_seconds, totals.peak_memory_bytes};
+}
+
+// Sums in another order differ in their last digits.
+static bool is_faster(double seconds, double than) {
+    return seconds < than * (1 - 1e-9);
+}
+
+bool figures_beat(Figures a, Figures b, double memory_limit) {
+    if (memory_limit > 0 && fmax(a.memory_bytes, b.memory_bytes) > memory_limit && a.memory_bytes != b.memory_bytes)
+        return a.memory_bytes < b.memory_bytes;
+    return is_faster(a.seconds, b.seconds) || (!is_faster(b.seconds, a.seconds) && a.memory_bytes < b.memory_bytes);
+}
+
+static void note_trade_off(Trials *trials, const Trial *trial) {
+    Figures new = trial->figures;
+    FOR_EACH (old, trials->trade_offs)
+        if (!is_faster(new.seconds, old->seconds) && old->memory_bytes <= new.memory_bytes)
+            return;
+    uint32_t kept = 0;
+    FOR_EACH (old, trials->trade_offs)
+        if (is_faster(old->seconds, new.seconds) || old->memory_bytes < new.memory_bytes)
+            trials->trade_offs.items[kept++] = *old;
+    trials->trade_offs.count = kept;
+    Arena *arena = trials->cx->arena;
+    const Freedom *freedom = trials->freedom;
+    const Sharding **inputs = COPY_ARRAY(arena, trial->result->values + freedom->first_input, freedom->input_count);
+    VEC_PUSH(arena, trials->trade_offs, (TradeOff){new.seconds, new.memory_bytes, trial->venue->mesh, inputs});
+}
+
+// Annotations that the back end cannot run, or that break a tie, are no plan; any other failure ends the job.
+static bool measure_if_possible(Trial *trial) {
+    Context *cx = trial->trials->cx;
+    Arena *kept = cx->arena;
+    cx->arena = trial->trials->scratch;
+    bool measured = context_run(cx, measure, trial);
+    cx->arena = kept;
+    if (measured)
+        return true;
+    if (cx->fault.kind != FAULT_UNSUPPORTED && cx->fault.kind != FAULT_INVALID)
+        fail_again(cx);
+    trial->trials->refusal = cx->fault;
+    cx->fault.kind = FAULT_NONE;
+    return false;
+}
+
+static void keep_as_best(Trials *trials, Venue *venue, Figures figures) {
+    trials->best = figures;
+    trials->best_venue = venue;
+    memcpy(trials->best_annotations, trials->annotations, annotation_count(trials) * sizeof *trials->annotations);
+}
+
+Figures trials_run(Trials *trials, Venue *venue) {
+    double start = clock_seconds();
+    Trial trial = {trials, venue, trials_propagate(trials, venue), NO_PLAN};
+    if (settle_ports(trials, venue, trial.result))
+        trial.result = trials_propagate(trials, venue);
+    if (measure_if_possible(&trial))
+        note_trade_off(trials, &trial);
+    if (figures_beat(trial.figures, trials->best, trials->freedom->request->memory_bytes))
+        keep_as_best(trials, venue, trial.figures);
+    double seconds = clock_seconds() - start;
+    trials->quickest_seconds = trials->count++ ? fmin(trials->quickest_seconds, seconds) : seconds;
+    return trial.figures;
+}
+
+bool trials_accept_equal(Trials *trials, Venue *venue) {
+    Figures figures = trials_run(trials, venue);
+    if (figures_beat(trials->best, figures, trials->freedom->request->memory_bytes))
+        return false;
+    keep_as_best(trials, venue, figures);
+    return true;
+}
+
+// Returns a hash of the annotations.
+static uint64_t annotate(Trials *trials, const Venue *venue, const Strategy *strategy) {
+    Estimator *estimator = &venue->explorer->estimator;
+    const Outline *outline = estimator->outline;
+    const Sharding **of_space = NEW_ARRAY(trials->scratch, const Sharding *, outline->spaces.count);
+    uint64_t hash = 0;
+    estimator_place(estimator, strategy);
+    trials_reset(trials);
+    FOR_EACH (anchor, outline->anchors) {
+        if (anchor->from > strategy->anchoring)
+            continue;
+        uint32_t id = anchor->space->id;
+        if (!of_space[id])
+            of_space[id] = placement_sharding(trials->cx, venue->mesh, anchor->space, &estimator->placements[id]);
+        trials->annotations[anchor->tensor] = of_space[id];
+        hash += scramble((uint64_t)anchor->tensor << 32 | of_space[id]->id);
+    }
+    return hash;
+}
+
+Figures trials_run_strategy(Trials *trials, Venue *venue, const Strategy *strategy) {
+    Arena *arena = trials->cx->arena;
+    uint64_t hash = annotate(trials, venue, strategy);
+    const Figures *known = table_get(&venue->outcomes, &hash, sizeof hash);
+    if (known)
+        return *known;
+    Figures figures = trials_run(trials, venue);
+    *table_slot(arena, &venue->outcomes, &hash, sizeof hash) = COPY_ARRAY(arena, &figures, 1);
+    return figures;
+}

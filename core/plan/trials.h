@@ -1,0 +1,62 @@
+// Tries annotations for real, and keeps the best.
+#ifndef SHARDD_PLAN_TRIALS_H
+#define SHARDD_PLAN_TRIALS_H
+
+#include "core/plan/explore.h"
+
+// The graph on one mesh.
+typedef struct {
+    const Graph *graph;
+    const Mesh *mesh;
+    Propagator *propagator;
+    Partitioner *partitioner;
+    Explorer *explorer;
+    Table outcomes; // of strategies, by hash and anchoring
+} Venue;
+
+// Annotations are arrays by tensor, in which the outputs follow the values.
+typedef struct {
+    Context *cx;
+    const Freedom *freedom;
+    Clock *clock;
+    Arena *scratch;
+    const Sharding **annotations; // of the next trial
+    uint32_t count;
+    double quickest_seconds; // that a trial has taken
+    Fault refusal;           // why the latest annotations that could not be partitioned were not
+
+    Venue *best_venue; // NULL until a trial succeeds
+    const Sharding **best_annotations;
+    Figures best;
+    VEC(TradeOff) trade_offs;
+} Trials;
+
+Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock);
+// Whether another may start, given that all together may be `most`. The first always may.
+bool trials_may_run(Trials *trials, uint32_t most);
+// Sets the next trial's annotations to the user's.
+void trials_reset(Trials *trials);
+// Of the next trial's annotations; in the scratch arena, which each trial clears.
+const Propagation *trials_propagate(Trials *trials, Venue *venue);
+// Completes the annotations on inputs and outputs, and runs them. The figures are infinite if they make no plan.
+Figures trials_run(Trials *trials, Venue *venue);
+// Likewise, and they become the best unless they are worse. Returns whether they did.
+bool trials_accept_equal(Trials *trials, Venue *venue);
+// Runs each strategy at most once.
+Figures trials_run_strategy(Trials *trials, Venue *venue, const Strategy *strategy);
+
+// Whether `a` is the better plan: it fits and `b` does not, or it is faster, or else it is smaller.
+bool figures_beat(Figures a, Figures b, double memory_limit);
+
+// Both are closed, or NULL.
+static inline bool shardings_lie_alike(const Sharding *a, const Sharding *b) {
+    return a == b || (sharding_tile_count(a) == 1 && sharding_tile_count(b) == 1);
+}
+
+// The stages of the search. `most` is as in trials_may_run.
+void try_leads(Trials *trials, Venue *venue, uint32_t most);
+void refine(Trials *trials, Venue *venue, uint32_t most, uint64_t work);
+void try_all_inputs(Trials *trials, Venue *venue, uint32_t most);
+void thin_constraints(Trials *trials);
+
+#endif
