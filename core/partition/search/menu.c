@@ -15,7 +15,7 @@ static double priced_seconds(const Search *search, const Menu *menu, const Strat
             bytes += DEVIATION_PRICE * (stated->bytes + 1) +
                      (search->frugal ? FRUGAL_GROWTH_PRICE : GROWTH_PRICE) * fmax(made->bytes - stated->bytes, 0);
     }
-    return strategy->seconds + bytes * search->layouts->byte_seconds;
+    return fmax(strategy->seconds, menu->least_seconds) + bytes * search->layouts->byte_seconds;
 }
 
 static void add(Search *search, const Menu *menu, Dishes *dishes, const Strategy *strategy) {
@@ -76,6 +76,20 @@ const Dishes *menu_find_matching(Search *search, Menu *menu, uint32_t tensor, La
     return menu->by_index[tensor][layout->index] = dishes;
 }
 
+// Users expect the reshards that their shardings cause, and no others. So an op that is only bound by memory earns
+// nothing by running on smaller shards than it was given: no data is sent for that.
+static double least_seconds(Search *search, const Menu *menu) {
+    const Node *node = menu->node;
+    if (node->role != NODE_OP || node->output_count == 0 || op_family(node->kind->op) == FAMILY_CONTRACTION)
+        return 0;
+    double least_found = INFINITY;
+    const Strategies *found = strategies_suggested(search->catalog, node->kind, menu->stated, EVERY_TENSOR);
+    FOR_EACH (strategy, *found)
+        if ((*strategy)->layouts[node->input_count]->bytes >= menu->stated[node->input_count]->bytes)
+            least_found = fmin(least_found, (*strategy)->sends ? 0 : (*strategy)->seconds);
+    return isinf(least_found) ? 0 : least_found;
+}
+
 static Menu *menu_new(Search *search, const Node *node, const Strategy *fixed) {
     uint32_t count = node_tensor_count(node);
     Menu *menu = NEW(search->arena, Menu);
@@ -86,6 +100,7 @@ static Menu *menu_new(Search *search, const Node *node, const Strategy *fixed) {
                    .by_index = arena_alloc(search->arena, count, sizeof(Dishes **))};
     for (uint32_t t = 0; t < count; t++)
         menu->stated[t] = fixed ? fixed->layouts[t] : search->stated[flow_wire_id(search->flow, node, t)];
+    menu->least_seconds = least_seconds(search, menu);
     if (fixed)
         add(search, menu, &menu->first, fixed);
     else if (node->role == NODE_OP)

@@ -9,11 +9,12 @@ typedef VEC(Dish *) Dishes;
 
 struct Menu {
     uint32_t id;
-    const Node *node;   // the first that has it
-    Layout **stated;    // by tensor; NULL if free
-    Dishes first;       // what the propagated layouts suggest
-    bool is_fixed;      // nothing else will do
-    Dishes ***by_index; // by tensor, then by the index of a layout: the answers of menu_matching
+    const Node *node;     // the first that has it
+    Layout **stated;      // by tensor; NULL if free
+    Dishes first;         // what the propagated layouts suggest
+    double least_seconds; // no strategy is priced lower
+    bool is_fixed;        // nothing else will do
+    Dishes ***by_index;   // by tensor, then by the index of a layout: the answers of menu_matching
 };
 
 Menu *menu_of(Search *search, const Node *node);
