@@ -181,10 +181,9 @@ class Daemon(Endpoint):
         pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {series: float(value) for series, value in pairs}
 
-    def memory(self, field: str) -> int:
-        """In bytes. VmRSS is what is resident now, and VmHWM the most that ever was."""
+    def resident_bytes(self) -> int:
         lines = pathlib.Path(f"/proc/{self.process.pid}/status").read_text().splitlines()
-        return next(int(line.split()[1]) for line in lines if line.startswith(f"{field}:")) * 1024
+        return next(int(line.split()[1]) for line in lines if line.startswith("VmRSS:")) * 1024
 
     def wait_for_metric(self, series: str, value: float) -> None:
         wait_until(lambda: self.metrics().get(series) == value, f"{series} to be {value}")

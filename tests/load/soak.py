@@ -97,7 +97,7 @@ def main(total):
     with Daemon(*flags) as daemon:
         for number in range(ROUNDS):
             outcomes += run_round(daemon, number, total // ROUNDS // CLIENTS)
-            resident.append(daemon.memory("VmRSS"))
+            resident.append(daemon.resident_bytes())
             print(f"{outcomes.total():7} requests, {resident[-1] / 2**20:.1f} MiB resident", flush=True)
         # This also sees the jobs whose clients left.
         failures = [line for line in daemon.log() if line["level"] == "error"]
