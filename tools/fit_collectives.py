@@ -32,13 +32,13 @@ REDUCES_IN_SWITCH = ("hopper", "blackwell")
 
 # Where each parameter starts. The fit is drawn weakly to these, which settles those that no table informs.
 START: Parameters = {
-    **{f"{generation} {name}": value for generation in NVLINK for name, value in (("base", 8e-6), ("ramp", 5e-6))},
+    **{f"{generation} {name}": value for generation in NVLINK for name, value in (("base", 8e-6), ("ramp", 3.5e-5))},
     **{f"{generation} efficiency": 0.75 for generation in NVLINK},
     **{f"{generation} in-switch gain": 1 for generation in NVLINK},
     **{f"{kind} {name}": 1 for kind in COLLECTIVES for name in ("base", "ramp", "efficiency")},
     "step": 6e-7,
     "all_to_all step": 3e-7,
-    "span": 2e-5,
+    "span": 1.4e-4,
     "network step": 1.4e-5,
     "network all_to_all step": 4e-6,
     "network ramp": 4e-6,
@@ -102,7 +102,7 @@ def network_curve(p: Parameters, kind: str) -> Curve:
 
 def predict(p: Parameters, table: Table) -> Floats:
     n, m = table.devices, table.nodes
-    k, steps = n / m, n - 1
+    k, steps = n / m, n - 1 if m > 1 else 1
     # The shares of the tensor that a device sends inside its node and through the network, and the hops in each.
     inside, across, far_hops = (n - 1) / n, (n - 1) / n / k, float(min(m, n - 1) if m > 1 else 0)
     near_hops = n - 1 - far_hops

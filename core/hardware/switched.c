@@ -7,20 +7,26 @@
 typedef struct {
     double inside, across;      // bytes that a device sends within its node, and through its share of the network
     double near_hops, far_hops; // that a message waits for, likewise
-    double steps;               // into which a large message is cut
+    double steps;               // that each pay the ramp
 } Route;
+
+// Within a node the ramp is paid once, whatever the group's size. Only groups of 8 were measured, and paying it for
+// each hop would make two small collectives seem quicker than the one that they add up to.
+static double steps_of(double n, double m) {
+    return m > 1 ? n - 1 : 1;
+}
 
 // A ring through all `n` devices of `m` nodes, which leaves each node through the cards of all its members there.
 static Route ring(double n, double m, double sent) {
     double far_hops = m > 1 ? fmin(m, n - 1) : 0;
-    return (Route){sent, sent * m / n, n - 1 - far_hops, far_hops, n - 1};
+    return (Route){sent, sent * m / n, n - 1 - far_hops, far_hops, steps_of(n, m)};
 }
 
 static Route route_of(const Hardware *hardware, Collective kind, double n, double m, double bytes) {
     double sent = collective_bytes_sent(kind, bytes, (int64_t)n), together = n / m;
     switch (kind) {
     case COLLECTIVE_ALL_REDUCE: { // small ones go up and down a tree of nodes
-        Route route = {sent, sent / together, 2 * (together - 1), 2 * log2(m), 2 * (n - 1)};
+        Route route = {sent, sent / together, 2 * (together - 1), 2 * log2(m), 2 * steps_of(n, m)};
         if (hardware->reduces_in_switch) {
             route.inside = 2 * bytes * (together - 1) / together;
             route.across = 2 * bytes * (m - 1) / n;
@@ -28,7 +34,8 @@ static Route route_of(const Hardware *hardware, Collective kind, double n, doubl
         return route;
     }
     case COLLECTIVE_ALL_TO_ALL:
-        return (Route){bytes * (together - 1) / n, bytes * (n - together) / n, together - 1, n - together, n - 1};
+        return (Route){bytes * (together - 1) / n, bytes * (n - together) / n, together - 1, n - together,
+                       steps_of(n, m)};
     case COLLECTIVE_PERMUTE:
         return (Route){bytes, bytes, m == 1, m > 1, 1};
     default:

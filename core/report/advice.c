@@ -1,7 +1,7 @@
 // Warnings about the shardings themselves, whatever the program does with them.
 #include "core/report/wording.h"
 
-enum { MOST_OF_A_KIND = 5, LARGE_BYTES = 32 << 20 };
+enum { MOST_OF_A_KIND = 5 };
 #define HEAVY_PADDING 1.25 // padded size over true size
 
 // The values that have one type and one sharding.
@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
     const Graph *graph;
     const Sharding *const *shardings;
+    const bool *is_held_whole;
     Arena *arena;
     Table by_layout;
     VEC(Alike *) replicated, padded;
@@ -88,7 +89,7 @@ static void survey_value(Survey *survey, ValueId id, bool has_devices) {
     const Sharding *sharding = survey->shardings[id];
     use_axes(survey, sharding);
     double bytes = (double)type_bytes(value->type), ratio = padded_ratio(value->type, sharding);
-    bool is_replicated = bytes >= LARGE_BYTES && has_devices && sharding_tile_count(sharding) == 1 &&
+    bool is_replicated = survey->is_held_whole[id] && has_devices && sharding_tile_count(sharding) == 1 &&
                          !survey->is_manual[value->region] &&
                          !(sharding && (sharding->unreduced.count || mesh_is_maximal(sharding->mesh)));
     if ((!is_replicated && ratio < HEAVY_PADDING) || bytes == 0 || !is_own_tensor(survey->graph, value))
@@ -157,11 +158,12 @@ static void warn_of_unused_axes(Context *cx, Survey *survey) {
     }
 }
 
-void warn_of_shardings(Wording *wording) {
+void warn_of_shardings(Wording *wording, const bool *is_held_whole) {
     const Graph *graph = wording->subject->graph;
     Arena *arena = wording->cx->arena;
     Survey survey = {.graph = graph,
                      .shardings = wording->subject->shardings->values,
+                     .is_held_whole = is_held_whole,
                      .arena = arena,
                      .is_manual = NEW_ARRAY(arena, bool, graph->regions.count)};
     bool has_devices = false;

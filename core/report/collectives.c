@@ -1,6 +1,6 @@
 // What one collective of a program sends: by its note if we placed it, and by its groups if the user wrote it.
 #include "core/hardware/work.h"
-#include "core/report/ledger.h"
+#include "core/report/tally.h"
 
 // The groups of a collective of the user's own.
 typedef struct {
@@ -81,14 +81,14 @@ static const Attr *read_ragged_groups(Context *cx, const Op *op) {
 }
 
 // An empty list stands for one group of all.
-static const Attr *listed_groups(const Ledger *ledger, const Op *op) {
-    Context *cx = ledger->cx;
+static const Attr *listed_groups(const Tally *tally, const Op *op) {
+    Context *cx = tally->cx;
     const Attr *list = op->opcode == OP_CUSTOM_CALL          ? read_ragged_groups(cx, op)
                        : op->opcode == OP_COLLECTIVE_PERMUTE ? attrs_find(op->attrs, KEY_SOURCE_TARGET_PAIRS)
                                                              : attrs_find(op->attrs, KEY_REPLICA_GROUPS);
     if (list && list->ints.count && list->columns)
         return list;
-    uint32_t count = (uint32_t)ledger->program->device_count;
+    uint32_t count = (uint32_t)tally->program->device_count;
     int64_t *all = NEW_ARRAY(cx->arena, int64_t, count);
     for (uint32_t id = 0; id < count; id++)
         all[id] = id;
@@ -118,42 +118,42 @@ static AxisList varying_axes(Context *cx, const Mesh *mesh, const Attr *list) {
     return axes;
 }
 
-static Groups find_groups(const Ledger *ledger, const Op *op, const Mesh *noted) {
-    Groups groups = {.list = listed_groups(ledger, op), .mesh = noted};
+static Groups find_groups(const Tally *tally, const Op *op, const Mesh *noted) {
+    Groups groups = {.list = listed_groups(tally, op), .mesh = noted};
     for (uint32_t i = 0; i < groups.list->columns; i++)
         groups.size += groups.list->ints.items[i] >= 0;
     groups.size = int_max(groups.size, 1);
-    uint32_t mesh_count = ledger->keeps_entries && ledger->imported ? ledger->imported->meshes.count : 0;
+    uint32_t mesh_count = tally->keeps_entries && tally->imported ? tally->imported->meshes.count : 0;
     for (uint32_t m = 0; m < mesh_count; m++) {
-        const Mesh *mesh = ledger->imported->meshes.items[m];
-        if (!mesh->axis_count || mesh->device_count != ledger->program->device_count)
+        const Mesh *mesh = tally->imported->meshes.items[m];
+        if (!mesh->axis_count || mesh->device_count != tally->program->device_count)
             continue;
-        context_poll(ledger->cx);
-        AxisList axes = varying_axes(ledger->cx, mesh, groups.list);
+        context_poll(tally->cx);
+        AxisList axes = varying_axes(tally->cx, mesh, groups.list);
         if (op->opcode == OP_COLLECTIVE_PERMUTE || axes_size(axes_of(&axes)) == groups.size)
-            return (Groups){groups.list, axes_size(axes_of(&axes)), mesh, axes_copy(ledger->cx->arena, axes_of(&axes))};
+            return (Groups){groups.list, axes_size(axes_of(&axes)), mesh, axes_copy(tally->cx->arena, axes_of(&axes))};
     }
     return groups;
 }
 
-static ReportStep price_written(Ledger *ledger, const Op *op, const Mesh *noted, double bytes) {
+static ReportStep price_written(Tally *tally, const Op *op, const Mesh *noted, double bytes) {
     // Every collective has a channel of its own, so the list is the better key where there is one.
     const void *key =
         attrs_find(op->attrs, op->opcode == OP_COLLECTIVE_PERMUTE ? KEY_SOURCE_TARGET_PAIRS : KEY_REPLICA_GROUPS);
     key = key ? key : op->attrs;
-    void **slot = table_slot(ledger->cx->arena, &ledger->groups, (const void *)&key, sizeof key);
+    void **slot = table_slot(tally->cx->arena, &tally->groups, (const void *)&key, sizeof key);
     if (!*slot)
-        *slot = COPY_ARRAY(ledger->cx->arena, (Groups[]){find_groups(ledger, op, noted)}, 1);
+        *slot = COPY_ARRAY(tally->cx->arena, (Groups[]){find_groups(tally, op, noted)}, 1);
     const Groups *groups = *slot;
     ReportStep step = {.kind = kind_of(op), .mesh = groups->mesh, .axes = groups->axes, .group_size = groups->size};
-    step.seconds = cost_groups_seconds(ledger->model, step.kind, ledger->program->device_count, groups->list, bytes);
+    step.seconds = cost_groups_seconds(tally->model, step.kind, tally->program->device_count, groups->list, bytes);
     return step;
 }
 
-ReportStep ledger_price_collective(Ledger *ledger, OpId id) {
-    const Op *op = graph_op(ledger->program->graph, id);
-    const CollectiveNote *note = ledger_note(ledger, id).collective;
-    double bytes = operand_bytes(ledger->program->graph, op);
+ReportStep tally_price_collective(Tally *tally, OpId id) {
+    const Op *op = graph_op(tally->program->graph, id);
+    const CollectiveNote *note = tally_note(tally, id).collective;
+    double bytes = operand_bytes(tally->program->graph, op);
     ReportStep step;
     if (note && note->axes.count)
         step =
@@ -161,9 +161,9 @@ ReportStep ledger_price_collective(Ledger *ledger, OpId id) {
                          .mesh = note->mesh,
                          .axes = note->axes,
                          .group_size = axes_size(note->axes),
-                         .seconds = cost_collective_seconds(ledger->model, note->kind, note->mesh, note->axes, bytes)};
+                         .seconds = cost_collective_seconds(tally->model, note->kind, note->mesh, note->axes, bytes)};
     else
-        step = price_written(ledger, op, note ? note->mesh : NULL, bytes);
+        step = price_written(tally, op, note ? note->mesh : NULL, bytes);
     step.after = note ? note->after : NULL;
     if (moves_nothing(op))
         step.seconds = 0;

@@ -1,8 +1,8 @@
-// Turns a ledger's entries into the lists and warnings of a report.
+// Turns a tally's entries into the lists and warnings of a report.
 #include <stdlib.h>
 
 #include "core/hardware/work.h"
-#include "core/report/ledger.h"
+#include "core/report/tally.h"
 #include "core/report/wording.h"
 
 const char *const LIVE_KIND_NAMES[] = {"input", "output", "constant", "temporary", "received"};
@@ -18,7 +18,7 @@ typedef struct {
 } Draft;
 
 typedef struct {
-    Ledger ledger;
+    Tally tally;
     Wording wording;
     Report *report;
     Arena *scratch;
@@ -27,24 +27,23 @@ typedef struct {
 
 // Returns the draft of each entry. A collective with no transfer behind it is the user's, and stands alone.
 static uint32_t *open_drafts(Builder *builder) {
-    const Ledger *ledger = &builder->ledger;
-    uint32_t transfer_count = ledger->program->transfers.count;
-    uint32_t *of_entry = NEW_ARRAY(builder->scratch, uint32_t, ledger->entries.count);
+    const Tally *tally = &builder->tally;
+    uint32_t transfer_count = tally->program->transfers.count;
+    uint32_t *of_entry = NEW_ARRAY(builder->scratch, uint32_t, tally->entries.count);
     uint32_t *after_draft = NEW_ARRAY(builder->scratch, uint32_t, transfer_count); // its index + 1
-    FOR_EACH (entry, ledger->entries) {
+    FOR_EACH (entry, tally->entries) {
         if (entry->kind != ENTRY_COLLECTIVE)
             continue;
-        OpNote note = ledger_note(ledger, entry->op);
+        OpNote note = tally_note(tally, entry->op);
         uint32_t transfer = note.collective ? note.collective->transfer : NO_ID, alone = 0;
         uint32_t *after = transfer < transfer_count ? &after_draft[transfer] : &alone;
         if (!*after) {
             Transfer written = {.kind = TRANSFER_WRITTEN, .value = note.value, .op = note.op};
-            Draft draft = {.transfer =
-                               transfer < transfer_count ? ledger->program->transfers.items[transfer] : written};
+            Draft draft = {.transfer = transfer < transfer_count ? tally->program->transfers.items[transfer] : written};
             VEC_PUSH(builder->scratch, builder->drafts, draft);
             *after = builder->drafts.count;
         }
-        of_entry[entry - ledger->entries.items] = *after - 1;
+        of_entry[entry - tally->entries.items] = *after - 1;
         builder->drafts.items[*after - 1].reshard.step_count++;
     }
     return of_entry;
@@ -89,11 +88,11 @@ static void warn_of_loop(Wording *wording, const ReportReshard *reshard) {
 }
 
 static void list_reshards(Builder *builder) {
-    Arena *arena = builder->ledger.cx->arena;
+    Arena *arena = builder->tally.cx->arena;
     const uint32_t *of_entry = open_drafts(builder);
-    FOR_EACH (entry, builder->ledger.entries)
+    FOR_EACH (entry, builder->tally.entries)
         if (entry->kind == ENTRY_COLLECTIVE)
-            add_step(arena, &builder->drafts.items[of_entry[entry - builder->ledger.entries.items]], entry);
+            add_step(arena, &builder->drafts.items[of_entry[entry - builder->tally.entries.items]], entry);
     uint32_t count = builder->drafts.count, loop_warnings = 0;
     if (count == 0)
         return;
@@ -106,7 +105,7 @@ static void list_reshards(Builder *builder) {
     for (uint32_t i = 0; i < count; i++) {
         const Transfer *transfer = &order[i]->transfer;
         ReportReshard *reshard = &order[i]->reshard;
-        context_tick(builder->ledger.cx);
+        context_tick(builder->tally.cx);
         reshard->kind = transfer->kind;
         reshard->value = transfer->value;
         reshard->op = transfer->op;
@@ -127,13 +126,13 @@ static ValueId first_result_of(const Graph *graph, OpId op) {
 }
 
 static void warn_of_unknown_loops(Builder *builder) {
-    const Ledger *ledger = &builder->ledger;
-    FOR_EACH (entry, ledger->entries) {
+    const Tally *tally = &builder->tally;
+    FOR_EACH (entry, tally->entries) {
         if (entry->kind != ENTRY_UNKNOWN_LOOP)
             continue;
-        OpId loop = ledger_note(ledger, entry->op).op;
-        uint32_t line = loop == NO_ID ? 0 : graph_op(ledger->imported, loop)->line;
-        warn(ledger->cx, "unknown_trip_count", first_result_of(ledger->imported, loop),
+        OpId loop = tally_note(tally, entry->op).op;
+        uint32_t line = loop == NO_ID ? 0 : graph_op(tally->imported, loop)->line;
+        warn(tally->cx, "unknown_trip_count", first_result_of(tally->imported, loop),
              "%.*s has no constant trip count, so its cost is that of one trip; give the count, as in "
              "\"trip_counts\": {\"%s\": 100}",
              STR_ARG(word_op(&builder->wording, loop)), line ? arena_format(builder->scratch, "%u", line).data : "*");
@@ -141,21 +140,21 @@ static void warn_of_unknown_loops(Builder *builder) {
 }
 
 static void list_uncosted(Builder *builder) {
-    const Ledger *ledger = &builder->ledger;
+    const Tally *tally = &builder->tally;
     Report *report = builder->report;
     Table places = {0};
-    FOR_EACH (entry, ledger->entries) {
+    FOR_EACH (entry, tally->entries) {
         if (entry->kind != ENTRY_UNCOSTED)
             continue;
-        const Op *op = graph_op(ledger->program->graph, entry->op);
+        const Op *op = graph_op(tally->program->graph, entry->op);
         Str name = op->opcode == OP_CUSTOM_CALL ? attrs_text(op->attrs, KEY_CALL_TARGET_NAME) : op_name(op);
         void **slot = table_slot(builder->scratch, &places, name.data, name.size);
         if (!*slot) {
             *slot = COPY_ARRAY(builder->scratch, &report->uncosted.count, 1);
-            OpId source = ledger_note(ledger, entry->op).op;
-            VEC_PUSH(ledger->cx->arena, report->uncosted, (Uncosted){name, source, 0});
+            OpId source = tally_note(tally, entry->op).op;
+            VEC_PUSH(tally->cx->arena, report->uncosted, (Uncosted){name, source, 0});
             if (op->opcode == OP_CUSTOM_CALL)
-                warn(ledger->cx, "uncosted_op", first_result_of(ledger->imported, source),
+                warn(tally->cx, "uncosted_op", first_result_of(tally->imported, source),
                      "@%.*s states no cost, so only reading its operands and writing its results is counted; give "
                      "its flops, bytes_accessed or seconds under \"kernels\"",
                      STR_ARG(name));
@@ -164,45 +163,45 @@ static void list_uncosted(Builder *builder) {
     }
 }
 
-static LiveTensor describe_live(const Ledger *ledger, ValueId id) {
-    const Graph *graph = ledger->program->graph;
+static LiveTensor describe_live(const Tally *tally, ValueId id) {
+    const Graph *graph = tally->program->graph;
     const Value *value = graph_value(graph, id);
     LiveTensor tensor = {.type = value->type, .kind = LIVE_INPUT, .bytes = buffer_bytes(value->type)};
     if (value->op == NO_ID) {
         uint32_t index = id - graph_region(graph, value->region)->first_argument;
-        const Function *entry = graph_entry(ledger->imported);
+        const Function *entry = graph_entry(tally->imported);
         tensor.value =
-            index < entry->argument_count ? graph_region(ledger->imported, entry->body)->first_argument + index : NO_ID;
+            index < entry->argument_count ? graph_region(tally->imported, entry->body)->first_argument + index : NO_ID;
         return tensor;
     }
     const Op *op = graph_op(graph, value->op);
-    OpNote note = ledger_note(ledger, value->op);
-    tensor.kind = ledger->lifetimes.values[id].is_output ? LIVE_OUTPUT
-                  : op->opcode == OP_CONSTANT            ? LIVE_CONSTANT
-                  : op_is_collective(op)                 ? LIVE_RECEIVED
-                                                         : LIVE_TEMPORARY;
-    tensor.value = note.value != NO_ID ? note.value : first_result_of(ledger->imported, note.op);
-    if (note.value == NO_ID && note.collective && note.collective->transfer < ledger->program->transfers.count)
-        tensor.value = ledger->program->transfers.items[note.collective->transfer].value;
+    OpNote note = tally_note(tally, value->op);
+    tensor.kind = tally->lifetimes.values[id].is_output ? LIVE_OUTPUT
+                  : op->opcode == OP_CONSTANT           ? LIVE_CONSTANT
+                  : op_is_collective(op)                ? LIVE_RECEIVED
+                                                        : LIVE_TEMPORARY;
+    tensor.value = note.value != NO_ID ? note.value : first_result_of(tally->imported, note.op);
+    if (note.value == NO_ID && note.collective && note.collective->transfer < tally->program->transfers.count)
+        tensor.value = tally->program->transfers.items[note.collective->transfer].value;
     else if (note.op != NO_ID && op->result_count > 1 &&
-             graph_op(ledger->imported, note.op)->result_count == op->result_count)
-        tensor.value = graph_op(ledger->imported, note.op)->first_result + (id - op->first_result);
+             graph_op(tally->imported, note.op)->result_count == op->result_count)
+        tensor.value = graph_op(tally->imported, note.op)->first_result + (id - op->first_result);
     return tensor;
 }
 
 static void list_live_tensors(Builder *builder) {
-    const Ledger *ledger = &builder->ledger;
-    const Lifetimes *lifetimes = &ledger->lifetimes;
+    const Tally *tally = &builder->tally;
+    const Lifetimes *lifetimes = &tally->lifetimes;
     Report *report = builder->report;
-    Moment peak = ledger->peak_moment;
-    report->peak_op = ledger_note(ledger, lifetimes->moments.items[peak]).op;
-    VEC_RESERVE(ledger->cx->arena, report->live_at_peak, MAX_LIVE_TENSORS + 1);
+    Moment peak = tally->peak_moment;
+    report->peak_op = tally_note(tally, lifetimes->moments.items[peak]).op;
+    VEC_RESERVE(tally->cx->arena, report->live_at_peak, MAX_LIVE_TENSORS + 1);
     LiveTensor *largest = report->live_at_peak.items;
     for (ValueId id = 0; id < lifetimes->graph->values.count; id++) {
         const Lifetime *life = &lifetimes->values[id];
         if (!lifetimes->in_memory[id] || life->on_host || life->first > peak || life->last < peak)
             continue;
-        LiveTensor tensor = describe_live(ledger, id);
+        LiveTensor tensor = describe_live(tally, id);
         uint32_t place = report->live_at_peak.count;
         for (; place > 0 && largest[place - 1].bytes < tensor.bytes; place--)
             largest[place] = largest[place - 1];
@@ -210,6 +209,22 @@ static void list_live_tensors(Builder *builder) {
         report->live_at_peak.count += report->live_at_peak.count < MAX_LIVE_TENSORS;
         report->live_count++;
     }
+}
+
+static const bool *find_held_whole(const Builder *builder) {
+    const Tally *tally = &builder->tally;
+    const Graph *graph = tally->program->graph;
+    bool *is_held = NEW_ARRAY(builder->scratch, bool, tally->imported->values.count);
+    for (ValueId id = 0; id < graph->values.count; id++) {
+        const Lifetime *life = &tally->lifetimes.values[id];
+        if (!tally->lifetimes.in_memory[id] || life->first == NEVER || life->on_host ||
+            type_bytes(graph_type(graph, id)) < LARGE_BYTES)
+            continue;
+        ValueId value = describe_live(tally, id).value;
+        if (value != NO_ID && graph_type(tally->imported, value) == graph_type(graph, id))
+            is_held[value] = true;
+    }
+    return is_held;
 }
 
 static void warn_of_memory(Wording *wording, const Report *report) {
@@ -226,18 +241,18 @@ static void warn_of_memory(Wording *wording, const Report *report) {
 
 Report *report_build(Context *cx, CostModel *model, const ReportSubject *subject, const Program *program) {
     Builder builder = {
-        .ledger = {.cx = cx, .model = model, .imported = subject->graph, .program = program, .keeps_entries = true},
+        .tally = {.cx = cx, .model = model, .imported = subject->graph, .program = program, .keeps_entries = true},
         .wording = {.cx = cx, .subject = subject, .draft = {.arena = cx->arena}},
         .report = NEW(cx->arena, Report),
         .scratch = arena_open(cx)};
-    ledger_fill(&builder.ledger, builder.scratch);
-    builder.report->totals = builder.ledger.totals;
+    tally_fill(&builder.tally, builder.scratch);
+    builder.report->totals = builder.tally.totals;
     list_live_tensors(&builder);
     warn_of_memory(&builder.wording, builder.report);
     list_reshards(&builder);
     warn_of_unknown_loops(&builder);
     list_uncosted(&builder);
-    warn_of_shardings(&builder.wording);
+    warn_of_shardings(&builder.wording, find_held_whole(&builder));
     arena_close(builder.scratch);
     return builder.report;
 }

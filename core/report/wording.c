@@ -113,21 +113,42 @@ static uint64_t differing_axes(const Sharding *sharding, const Sharding *other) 
     return set;
 }
 
-// Another tensor of the op that uses an axis that moves; else its result. NO_ID if it has neither.
-static ValueId clashing_tensor(const Wording *wording, const Transfer *transfer) {
-    enum { MOST_TENSORS = 8 }; // past this, it is a loop or a call, whose tensors do not constrain each other
+// Another tensor of the op whose sharding explains the move, or NO_ID. The partitioner may have run the op in a layout
+// that none of its tensors has.
+static ValueId clashing_tensor(const Wording *wording, const Transfer *transfer, const Sharding *in_op) {
+    enum { MOST_TENSORS = 8 };
     const Op *op = graph_op(wording->subject->graph, transfer->op);
-    if (op_family(op) == FAMILY_DATA_FLOW || op_family(op) == FAMILY_TERMINATOR || op_family(op) == FAMILY_MARKER)
-        return NO_ID;
     uint64_t moving = differing_axes(transfer->from, transfer->to) | differing_axes(transfer->to, transfer->from);
     for (uint32_t t = 0; t < op->operand_count + op->result_count && t < MOST_TENSORS; t++) {
         ValueId other = op_tensor(op, t);
         const Sharding *sharding = wording->subject->shardings->values[other];
-        bool agrees = sharding == transfer->from && op_family(op) == FAMILY_ELEMENTWISE;
-        if (other != transfer->value && !agrees && differing_axes(sharding, NULL) & moving)
+        uint64_t used = differing_axes(sharding, NULL);
+        bool explains = op_family(op) == FAMILY_ELEMENTWISE
+                            ? !differing_axes(sharding, in_op) && !differing_axes(in_op, sharding)
+                        : op_family(op) == FAMILY_SHAPE ? used == differing_axes(in_op, NULL)
+                                                        : (used & moving) != 0;
+        if (explains && other != transfer->value && graph_type(wording->subject->graph, other)->rank)
             return other;
     }
-    return op->result_count && op->first_result != transfer->value ? op->first_result : NO_ID;
+    return NO_ID;
+}
+
+// Loops, returns and constraints have the shardings that they need; a fallback has its cause.
+static void say_why(Wording *wording, const Transfer *transfer, const Sharding *in_op) {
+    if (transfer->op == NO_ID || transfer->cause)
+        return;
+    OpFamily family = op_family(graph_op(wording->subject->graph, transfer->op));
+    if (family == FAMILY_DATA_FLOW || family == FAMILY_TERMINATOR || family == FAMILY_MARKER)
+        return;
+    ValueId other = clashing_tensor(wording, transfer, in_op);
+    if (other == NO_ID) {
+        say(wording, ", the cheapest layout found for it and its uses");
+        return;
+    }
+    say(wording, " to suit ");
+    say_value(wording, other);
+    say(wording, ", which is ");
+    say_sharding(wording, wording->subject->shardings->values[other]);
 }
 
 static void say_sum(Wording *wording, const Transfer *transfer, OpId producer) {
@@ -156,17 +177,10 @@ static void say_clash(Wording *wording, const Transfer *transfer, OpId producer)
     say_value(wording, transfer->value);
     say(wording, " ");
     say_sharding(wording, is_result ? transfer->from : transfer->to);
-    bool is_explained = transfer->op == NO_ID || transfer->kind == TRANSFER_FALLBACK;
-    ValueId other = is_explained ? NO_ID : clashing_tensor(wording, transfer);
-    if (other != NO_ID) {
-        say(wording, " to suit ");
-        say_value(wording, other);
-        say(wording, ", which is ");
-        say_sharding(wording, wording->subject->shardings->values[other]);
-    }
+    say_why(wording, transfer, is_result ? transfer->from : transfer->to);
     say(wording, "; but ");
     say_value(wording, transfer->value);
-    say(wording, is_result ? " is to be " : " is ");
+    say(wording, is_result ? " is to be " : " arrives ");
     say_sharding(wording, is_result ? transfer->to : transfer->from);
 }
 

@@ -25,7 +25,10 @@ static inline bool finishes_sum(const Sharding *from, const Sharding *to) {
     return from && axes_size(from->unreduced) > (to ? axes_size(to->unreduced) : 1);
 }
 
-// large_replicated_tensor, heavy_padding and unused_axis
-void warn_of_shardings(Wording *wording);
+enum { LARGE_BYTES = 32 << 20 };
+
+// large_replicated_tensor, heavy_padding and unused_axis. `is_held_whole` says by ValueId which tensors of at least
+// LARGE_BYTES the program keeps in memory at their full size.
+void warn_of_shardings(Wording *wording, const bool *is_held_whole);
 
 #endif

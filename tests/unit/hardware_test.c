@@ -150,6 +150,17 @@ START_TEST(is_near_a_measurement) {
 }
 END_TEST
 
+START_TEST(gains_nothing_by_splitting_a_collective_in_a_node) {
+    CostModel *model = model_for("{'hardware': 'h100'}", NULL);
+    const Mesh *mesh = grid(2, 4, (Ints){0});
+    for (int power = 4; power < 34; power++) {
+        double bytes = (double)((int64_t)1 << power);
+        ck_assert_double_lt(seconds(model, AG, mesh, X | Y, bytes),
+                            seconds(model, AG, mesh, Y, bytes) + seconds(model, AG, mesh, X, 4 * bytes));
+    }
+}
+END_TEST
+
 START_TEST(interpolates_a_measured_table) {
     CostModel *model = model_for("{'measured': [{'collective': 'all_gather', 'gpus': 4, 'rows': ["
                                  "{'bytes': 40000, 'seconds': 9}, {'bytes': 400, 'microseconds': 1e6}]}]}",
@@ -310,6 +321,7 @@ SUITE(hardware) {
     tcase_add_test(tests, follows_the_device_order);
     tcase_add_test(tests, tells_sub_axes_apart);
     tcase_add_loop_test(tests, is_near_a_measurement, 0, COUNT_OF(MEASURED));
+    tcase_add_test(tests, gains_nothing_by_splitting_a_collective_in_a_node);
     tcase_add_test(tests, interpolates_a_measured_table);
     tcase_add_loop_test(tests, reads_back_each_profile, 0, 8);
     tcase_add_loop_test(tests, refuses_bad_options, 0, COUNT_OF(REFUSED));

@@ -1,6 +1,6 @@
 // One walk over a program that adds up its costs, and can keep the entries behind the sums.
-#ifndef SHARDD_REPORT_LEDGER_H
-#define SHARDD_REPORT_LEDGER_H
+#ifndef SHARDD_REPORT_TALLY_H
+#define SHARDD_REPORT_TALLY_H
 
 #include "core/report/lifetimes.h"
 #include "core/report/report.h"
@@ -27,15 +27,15 @@ typedef struct {
     Moment peak_moment;
     Totals totals;
     Table groups; // of the user's own collectives, by their attributes
-} Ledger;
+} Tally;
 
 // The lifetimes are in `scratch`.
-void ledger_fill(Ledger *ledger, Arena *scratch);
+void tally_fill(Tally *tally, Arena *scratch);
 // What one run of a collective op sends and takes.
-ReportStep ledger_price_collective(Ledger *ledger, OpId id);
+ReportStep tally_price_collective(Tally *tally, OpId id);
 
-static inline OpNote ledger_note(const Ledger *ledger, OpId op) {
-    return op < ledger->program->notes.count ? ledger->program->notes.items[op] : (OpNote){NO_ID, NO_ID, NULL};
+static inline OpNote tally_note(const Tally *tally, OpId op) {
+    return op < tally->program->notes.count ? tally->program->notes.items[op] : (OpNote){NO_ID, NO_ID, NULL};
 }
 
 #endif
