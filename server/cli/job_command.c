@@ -23,7 +23,7 @@ static bool read_body(ByteBuffer *body, const Options *options) {
     if (!file)
         return bytes_append(body, "{}", 2) == BYTES_OK || complain("out of memory");
     if (bytes_read_file(body, file, options->max_body))
-        return true;
+        return body->size > 0 || complain("%s is empty", strcmp(file, "-") == 0 ? "standard input" : file);
     if (errno == EFBIG)
         return complain("%s is over the limit of %zu bytes; raise --max-body", file, options->max_body);
     return complain("cannot read %s: %s", file, strerror(errno));

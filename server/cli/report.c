@@ -1,5 +1,6 @@
 #include "server/cli/report.h"
 
+#include "server/cli/repeats.h"
 #include "server/cli/table.h"
 #include "server/support/units.h"
 
@@ -58,8 +59,20 @@ static void integer_cell(FILE *stream, const json_t *row, const char *key) {
 }
 
 static void count_cell(FILE *stream, const json_t *row, const char *key) {
-    if (integer_at(row, key) != 1)
-        integer_cell(stream, row, key);
+    const json_t *count = json_object_get(row, key);
+    if (json_is_number(count) && json_number_value(count) != 1)
+        fprintf(stream, "%.15g", json_number_value(count));
+}
+
+static void share_cell(FILE *stream, const json_t *row, const char *key) {
+    if (json_is_number(json_object_get(row, key)))
+        fprintf(stream, "%.1f%%", 100 * json_number_value(json_object_get(row, key)));
+}
+
+static void alike_cell(FILE *stream, const json_t *row, const char *key) {
+    text_cell(stream, row, key);
+    if (json_is_number(json_object_get(row, "others")))
+        fprintf(stream, " +%.15g alike", json_number_value(json_object_get(row, "others")));
 }
 
 static void print_quantity(FILE *stream, const json_t *number, UnitKind unit) {
@@ -122,8 +135,8 @@ static const Column tensor_columns[] = {
     {"on each device", "local_shape", type_cell}, {0}};
 
 static const Column reshard_columns[] = {
-    {"time", "seconds", seconds_cell}, {"sent", "bytes_sent", bytes_cell},
-    {"runs", "count", count_cell}, {"value", "value", text_cell}, {"line", "line", integer_cell},
+    {"time", "seconds", seconds_cell}, {"of step", "share", share_cell}, {"sent", "bytes_sent", bytes_cell},
+    {"runs", "count", count_cell}, {"value", "value", alike_cell}, {"line", "line", integer_cell},
     {"from", "from", sharding_cell}, {"to", "to", sharding_cell}, {"steps", "steps", steps_cell},
     {"reason", "reason", text_cell}, {0}};
 
@@ -138,19 +151,11 @@ static const Column warning_columns[] = {
 
 static const struct {
     const char *title, *key;
-    const Column *columns;
-} sections[] = {
-    {"Inputs", "inputs", tensor_columns},   {"Values", "values", tensor_columns},
-    {"Outputs", "outputs", tensor_columns}, {"Reshards, costliest first", "reshards", reshard_columns},
-    {"Steps", "steps", step_columns},       {"Warnings", "warnings", warning_columns},
-};
-
-static const struct {
-    const char *title, *key;
     UnitKind unit;
 } totals[] = {
     {"sent", "bytes_sent", UNIT_BYTES},
     {"peak memory", "peak_memory_bytes", UNIT_BYTES},
+    {"memory available", "memory_limit_bytes", UNIT_BYTES},
     {"arithmetic", "flops", UNIT_FLOPS},
     {"communication time", "comm_seconds", UNIT_SECONDS},
     {"compute time", "compute_seconds", UNIT_SECONDS},
@@ -196,10 +201,22 @@ static void print_plan(const json_t *plan, size_t top) {
            json_is_true(json_object_get(plan, "finished")) ? "the search finished" : "the time limit ended the search");
 }
 
+static void print_reshards(const json_t *reply, size_t top) {
+    const json_t *reshards = json_object_get(reply, "reshards");
+    json_t *sums =
+        reshards_sum_alike(reshards, json_number_value(json_object_get(reply_totals(reply), "step_seconds")));
+    table_print("Reshards, costliest first", reshard_columns, sums ? sums : reshards, top);
+    json_decref(sums);
+}
+
 void report_print(const json_t *reply, size_t top) {
     print_meshes(json_object_get(reply, "meshes"));
-    for (size_t index = 0; index < sizeof sections / sizeof *sections; index++)
-        table_print(sections[index].title, sections[index].columns, json_object_get(reply, sections[index].key), top);
+    table_print("Inputs", tensor_columns, json_object_get(reply, "inputs"), top);
+    table_print("Values", tensor_columns, json_object_get(reply, "values"), top);
+    table_print("Outputs", tensor_columns, json_object_get(reply, "outputs"), top);
+    print_reshards(reply, top);
+    table_print("Steps", step_columns, json_object_get(reply, "steps"), top);
+    table_print("Warnings", warning_columns, json_object_get(reply, "warnings"), top);
     print_plan(json_object_get(reply, "plan"), top);
     print_totals(reply_totals(reply));
 }

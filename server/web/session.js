@@ -101,7 +101,10 @@ export class Session {
         signal,
       );
       const chosen = [...reply.inputs, ...(reply.plan?.constraints ?? []), ...reply.outputs].filter(hasDimensions);
-      const shardings = Object.fromEntries(chosen.map(({ name, sharding }) => [name, sharding.dims]));
+      const isPlain = Object.keys(reply.meshes).length === 1;
+      const shardings = Object.fromEntries(
+        chosen.map(({ name, sharding }) => [name, isPlain && !sharding.unreduced ? sharding.dims : sharding]),
+      );
       await this.change({ shardings }, reply.plan);
     });
   }

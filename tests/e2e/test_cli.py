@@ -41,6 +41,19 @@ class CommandTest(DaemonTest):
         self.assertRegex(report, r"1.5 KiB .*unreduced model .*all_reduce\(model\)")
         self.assertRegex(report, r"\n  sent +1.5 KiB\n")
 
+    def test_alike_reshards_are_summed_and_ranked_again(self):
+        def reshard(value, shape, seconds):
+            return {"value": value, "shape": shape, "count": 1, "bytes_sent": 512, "seconds": seconds}
+
+        reshards = [reshard("large", [8], 3), reshard("first", [4], 2), reshard("second", [4], 2)]
+        saved = json.dumps({"meshes": {}, "reshards": reshards, "cost": {"step_seconds": 10}})
+        rows = [line.split() for line in self.succeed("report", "-", stdin=saved).splitlines()[-2:]]
+        self.assertEqual(list(map(" ".join, rows)), ["4 s 40.0% 1 KiB 2 first +1 alike", "3 s 30.0% 512 B large"])
+
+    def test_plan_report(self):
+        report = self.succeed("plan", MLP_FILE, "--time-limit", "1min")
+        self.assertRegex(report, r"Best of \d+ plans tried; the search finished")
+
     def test_spellings_of_a_sharding(self):
         for spelling, dims in {
             "x,y": [["x"], ["y"]],
@@ -124,6 +137,7 @@ class CommandTest(DaemonTest):
             (["partition", broken], f"{broken}:4:"),
             (["partition", broken, "--json"], f"{broken}:4:"),
             (["partition"], "needs a file"),
+            (["partition", "-"], "standard input is empty"),
             (["partition", self.scratch() / "absent"], "No such file"),
             (["partition", self.scratch()], "Is a directory"),
             (["partition", MLP_FILE, "--max-body", 10], "--max-body"),

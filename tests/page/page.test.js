@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { EXAMPLES } from "../../server/web/examples.js";
+import { seconds } from "../../server/web/format.js";
 import { act, enter, openPage, settled, startBrowser, startDaemon, upload } from "./harness.js";
 
 const MLP = await readFile("examples/mlp.json", "utf8");
@@ -208,6 +209,20 @@ test("a large graph draws only a screenful, and its layers are summed and edited
   await page.getByLabel("Filter inputs").fill("up");
   await enter(page, "Sharding of all that match", "None");
   assert.equal(await text(page, "#bytes_sent"), "0 B");
+});
+
+test("a plan is chosen, shown at the planner's own cost, and undone", async (context) => {
+  const page = await visit(context, "fully_sharded.json");
+  const before = await text(page, "#step_seconds");
+  const [response] = await Promise.all([
+    page.waitForResponse(/v1\/plan/),
+    act(page, () => click(page, "Choose for me")),
+  ]);
+  assert.match(await text(page, "#changes"), /^Best of \d+ plans/);
+  assert.equal(await text(page, ".card:has(#step_seconds) .better"), `▼ was ${before}`);
+  assert.equal(await text(page, "#step_seconds"), seconds((await response.json()).cost.step_seconds));
+  await act(page, () => click(page, "Undo"));
+  assert.equal(await text(page, "#step_seconds"), before);
 });
 
 test("the program can be saved", async (context) => {
