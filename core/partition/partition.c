@@ -9,11 +9,13 @@ enum {
 };
 
 static Effort effort_for(const Flow *flow, bool quick) {
-    uint32_t alike_within = flow->order.count <= TINY_GRAPH ? 0 : 3;
-    if (quick || flow->order.count > SMALL_GRAPH)
-        return (Effort){alike_within, .options = 8, .listing_rounds = 1, .belief_rounds = 2, .local_changes = 5000};
-    return (Effort){alike_within, .options = MAX_OPTIONS, .listing_rounds = 2, .belief_rounds = 4,
-                    .local_changes = 50000};
+    Effort thorough = {.alike_within = flow->order.count <= TINY_GRAPH ? 0 : 3,
+                       .options = MAX_OPTIONS,
+                       .listing_rounds = 2,
+                       .belief_rounds = 4,
+                       .local_changes = 50000};
+    Effort brisk = {.alike_within = 2, .options = 9, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 5000};
+    return quick || flow->order.count > SMALL_GRAPH ? brisk : thorough;
 }
 
 struct Partitioner {
