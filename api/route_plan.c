@@ -92,7 +92,7 @@ static void put_constraints(Reply *reply, const Plan *plan) {
     put_list_end(reply->out);
 }
 
-static void put_runner_up(Reply *reply, const Plan *plan, const TradeOff *other) {
+static void put_runner_up(Reply *reply, const Plan *plan, const RunnerUp *other) {
     Buffer *out = reply->out;
     const Function *entry = graph_entry(plan->graph);
     put_object(out, NULL);

@@ -61,10 +61,19 @@ Lead explorer_descend(Explorer *explorer, Lead lead, Goal goal, uint32_t move_co
     return lead;
 }
 
-// False if it is not new.
+uint64_t figures_class(Figures figures) {
+    const double steps_per_e = 500;
+    if (!isfinite(figures.seconds))
+        return 0;
+    return (uint64_t)llround(steps_per_e * log(figures.seconds + 1e-30)) << 32 ^
+           (uint64_t)llround(steps_per_e * log(figures.memory_bytes + 1));
+}
+
+// False if it is like one that is there. Mirror images, such as two axes in the other order, abound.
 static bool add_lead(Explorer *explorer, const Lead *lead) {
     Arena *arena = explorer->estimator.cx->arena;
-    void **slot = table_slot(arena, &explorer->led_to, &lead->hash, sizeof lead->hash);
+    uint64_t class = figures_class(lead->estimate);
+    void **slot = table_slot(arena, &explorer->led_to, &class, sizeof class);
     if (*slot)
         return false;
     *slot = COPY_ARRAY(arena, lead, 1);
@@ -107,6 +116,7 @@ static bool make_opening(const Explorer *explorer, uint32_t number, Strategy *op
     return number == 0;
 }
 
+// An estimate can be off by more than lies between two openings, so each first gives a lead that keeps to it.
 static void follow_openings(Explorer *explorer, uint64_t work_limit) {
     Arena *arena = explorer->estimator.cx->arena;
     VEC(Lead *) openings = {0};
@@ -119,13 +129,14 @@ static void follow_openings(Explorer *explorer, uint64_t work_limit) {
     }
     const Ranked *ranked = rank_leads(arena, openings.items, openings.count, (Goal){.thrift = THRIFTS[1]});
     for (uint32_t i = 0; i < openings.count && (i == 0 || may_go_on(explorer, work_limit)); i++) {
-        Lead lead = *ranked[i].lead;
+        const Moves *moves = &explorer->moves;
+        Lead lead =
+            explorer_descend(explorer, *ranked[i].lead, (Goal){.thrift = THRIFTS[1]}, moves->gentle_count, work_limit);
+        if (!add_lead(explorer, &lead))
+            continue;
         for (size_t t = 0; t < COUNT_OF(THRIFTS); t++) {
-            uint64_t before = lead.hash;
-            lead = explorer_descend(explorer, lead, (Goal){.thrift = THRIFTS[t]}, explorer->moves.general_count,
-                                    work_limit);
-            if (!add_lead(explorer, &lead) && t > 0 && lead.hash != before) // another opening has been this way
-                break;
+            lead = explorer_descend(explorer, lead, (Goal){.thrift = THRIFTS[t]}, moves->general_count, work_limit);
+            add_lead(explorer, &lead);
         }
     }
 }

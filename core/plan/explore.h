@@ -24,6 +24,9 @@ typedef struct {
 
 double goal_score(Goal goal, Figures figures);
 
+// Nearly always equal for figures that differ only by rounding.
+uint64_t figures_class(Figures figures);
+
 typedef struct {
     Strategy strategy;
     Figures estimate;
@@ -38,7 +41,7 @@ typedef struct {
     Clock *clock;
     VEC(Lead *) leads; // each is the best around, for some goal
     Table estimates;   // by hash
-    Table led_to;      // the hashes of the leads
+    Table led_to;      // the classes of the leads' estimates
 } Explorer;
 
 // In cx->arena.

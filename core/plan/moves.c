@@ -28,8 +28,11 @@ static void add_moves(Arena *arena, Moves *moves, Tactic tactic, uint32_t slot_c
         tactic.last = last;
         VEC_PUSH(arena, moves->all, (Move){.kind = MOVE_FIRST, .tactic = tactic});
         if (general) {
-            VEC_PUSH(arena, moves->all, (Move){.kind = MOVE_LAST, .tactic = tactic});
             VEC_PUSH(arena, moves->all, (Move){.kind = MOVE_INSTEAD, .tactic = tactic});
+            VEC_PUSH(arena, moves->all, (Move){.kind = MOVE_LAST, .tactic = tactic});
+            Move *gentle = &moves->all.items[moves->gentle_count++];
+            moves->all.items[moves->all.count - 1] = *gentle;
+            *gentle = (Move){.kind = MOVE_LAST, .tactic = tactic};
         }
     }
     if (slot_count)
@@ -95,13 +98,20 @@ static bool displaces(const Move *move, const Tactic *old) {
     const Tactic *new = &move->tactic;
     if (move->kind == MOVE_ANCHORING || old->axis != new->axis)
         return false;
-    if (move->kind == MOVE_INSTEAD)
-        return true;
+    if (move->kind == MOVE_INSTEAD || move->kind == MOVE_LAST)
+        return move->kind == MOVE_INSTEAD;
     return old->family == new->family && (old->kind == new->kind || (old->family != NO_ID && move->kind != MOVE_DROP));
 }
 
 static bool tactic_equal(const Tactic *a, const Tactic *b) {
     return a->family == b->family && a->kind == b->kind && a->axis == b->axis && a->last == b->last;
+}
+
+static bool has_tactic(const Strategy *strategy, const Tactic *tactic) {
+    for (uint32_t i = 0; i < strategy->count; i++)
+        if (tactic_equal(&strategy->tactics[i], tactic))
+            return true;
+    return false;
 }
 
 bool move_apply(const Move *move, const Strategy *from, Strategy *to) {
@@ -116,7 +126,7 @@ bool move_apply(const Move *move, const Strategy *from, Strategy *to) {
     }
     if (move->kind == MOVE_DROP || move->kind == MOVE_ANCHORING)
         return to->count != from->count || to->anchoring != from->anchoring;
-    if (to->count == MAX_TACTICS)
+    if (to->count == MAX_TACTICS || (move->kind == MOVE_LAST && has_tactic(to, &move->tactic)))
         return false;
     uint32_t place = move->kind != MOVE_FIRST ? to->count : move->tactic.family == NO_ID ? first_general : 0;
     memmove(to->tactics + place + 1, to->tactics + place, (to->count++ - place) * sizeof(Tactic));

@@ -1,12 +1,9 @@
 #include "core/plan/plan.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "core/plan/mesh_shapes.h"
 #include "core/plan/trials.h"
-
-enum { MOST_RUNNERS_UP = 6 };
 
 // What a search may spend.
 typedef struct {
@@ -50,7 +47,7 @@ static Shapes find_leads(Context *cx, const Outline *outline, Clock *clock, Budg
 
 static void run_trials(Trials *trials, Shapes shapes, Budget budget) {
     const PlanRequest *request = trials->freedom->request;
-    uint32_t for_leads = (uint32_t)int_min(budget.trials * 2 / 5, 64);
+    uint32_t for_leads = (uint32_t)int_min(budget.trials / 2, 64);
     for (uint32_t i = 0; i < shapes.count && trials_may_run(trials, budget.trials); i++) {
         Venue *venue = venue_new(trials->cx, request, shapes.items[i]);
         try_leads(trials, venue, trials->count + (uint32_t)ceil_div(for_leads, shapes.count));
@@ -64,27 +61,6 @@ static void run_trials(Trials *trials, Shapes shapes, Budget budget) {
         return;
     refine(trials, trials->best_venue, budget.trials, budget.estimate_work);
     try_all_inputs(trials, trials->best_venue, trials->count + budget.trials);
-}
-
-static int compare_by_time(const void *left, const void *right) {
-    const TradeOff *a = left, *b = right;
-    return (a->seconds > b->seconds) - (a->seconds < b->seconds);
-}
-
-// The fastest, the smallest, and between them steps that are even in the logarithm of memory.
-static void pick_runners_up(Context *cx, Plan *plan, Trials *trials) {
-    TradeOff *all = trials->trade_offs.items;
-    uint32_t count = trials->trade_offs.count;
-    qsort(all, count, sizeof *all, compare_by_time);
-    double step = pow((all[count - 1].memory_bytes + 1) / (all[0].memory_bytes + 1), 1.0 / (MOST_RUNNERS_UP - 1));
-    double bar = INFINITY;
-    for (uint32_t i = 0; i < count; i++) {
-        if (all[i].memory_bytes > bar && i + 1 < count)
-            continue;
-        bar = all[i].memory_bytes * step;
-        if (all[i].memory_bytes != trials->best.memory_bytes)
-            VEC_PUSH(cx->arena, plan->runners_up, all[i]);
-    }
 }
 
 static void check_found(Context *cx, const Trials *trials) {
@@ -113,7 +89,7 @@ static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline) {
     FOR_EACH (anchor, outline->anchors)
         if (anchor->from != ANCHOR_PORTS && trials->best_annotations[anchor->tensor])
             VEC_PUSH(cx->arena, plan->constraints, anchor->tensor);
-    pick_runners_up(cx, plan, trials);
+    pick_runners_up(trials, plan);
     return plan;
 }
 

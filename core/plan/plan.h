@@ -32,12 +32,12 @@ typedef struct {
     double deadline;     // on clock_seconds. One trial runs in any case.
 } PlanRequest;
 
-// A plan that no other beats in both time and memory.
+// Another plan that was tried.
 typedef struct {
     double seconds, memory_bytes;
     const Mesh *mesh;
     const Sharding **inputs;
-} TradeOff;
+} RunnerUp;
 
 typedef struct {
     // Those of the request, unless the mesh was chosen: then they are for a copy of its graph that declares `mesh`.
@@ -47,7 +47,7 @@ typedef struct {
 
     PropagateOptions annotations; // the given ones too
     VEC(ValueId) constraints;     // the values other than inputs that the plan annotates
-    VEC(TradeOff) runners_up;     // fastest first
+    VEC(RunnerUp) runners_up;     // fastest first
     double memory_limit_bytes;    // or 0
     uint32_t trial_count;
     bool finished; // the deadline cut nothing short, so the same request gives the same plan

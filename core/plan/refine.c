@@ -6,6 +6,9 @@
 // Only to choose between equally fast plans.
 static const double SLIGHT_THRIFT = 1e-4;
 
+// Added to the score of a move that seems to change nothing, or that has failed before.
+static const double DOUBT = 0.03;
+
 static Goal goal_of(const Trials *trials) {
     return (Goal){SLIGHT_THRIFT, trials->freedom->request->memory_bytes};
 }
@@ -106,16 +109,18 @@ static void rate_moves(Climb *climb) {
         Lead lead = explorer_rate(climb->explorer, &moved);
         if (lead.hash != climb->here.hash || i >= moves->estimated_count)
             climb->scores[i] = goal_score(climb->goal, corrected(lead.estimate, &climb->here));
+        if (figures_class(lead.estimate) == figures_class(climb->here.estimate) && i < moves->estimated_count)
+            climb->scores[i] += DOUBT;
     }
 }
 
 // A move that has failed must promise more before it is tried again. NO_ID if none is worth a trial.
 static uint32_t most_promising(const Climb *climb) {
-    const double doubt = 0.05, hopeless = 0.25;
+    const double hopeless = 0.25;
     double bar = goal_score(climb->goal, climb->here.measured), least = bar + hopeless;
     uint32_t best = NO_ID;
     for (uint32_t i = 0; i < climb->explorer->moves.all.count; i++) {
-        double score = climb->failures[i] ? fmax(climb->scores[i], bar) + doubt * climb->failures[i] : climb->scores[i];
+        double score = climb->failures[i] ? fmax(climb->scores[i], bar) + DOUBT * climb->failures[i] : climb->scores[i];
         if (score < least) {
             least = score;
             best = i;

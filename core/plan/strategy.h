@@ -48,6 +48,7 @@ typedef struct {
 
 typedef struct {
     VEC(Move) all;
+    uint32_t gentle_count;    // the first so many only add a last tactic
     uint32_t general_count;   // the first so many are not for one family
     uint32_t estimated_count; // the estimate cannot see the effect of those after so many
     VEC(KindId) kinds;        // the weightiest, first

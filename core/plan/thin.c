@@ -2,7 +2,7 @@
 // is built up again from its inputs and outputs, with a constraint only where propagation first goes another way.
 #include "core/plan/trials.h"
 
-enum { SINGLE_ROUNDS = 4, MOST_ROUNDS = 24, MOST_TRIALS = 4 };
+enum { SINGLE_ROUNDS = 4, MOST_ROUNDS = 24, MOST_TRIALS = 2, MOST_SPACES_DROPPED = 8 };
 
 static bool is_constraint(const Trials *trials, const Anchor *anchor) {
     return anchor->from != ANCHOR_PORTS && trials->best_annotations[anchor->tensor];
@@ -24,12 +24,15 @@ static bool restore_missed(Trials *trials, const Outline *outline, const Propaga
     return space != NULL;
 }
 
+static void start_from_best(Trials *trials) {
+    size_t count = (size_t)trials->freedom->first_output + trials->freedom->output_count;
+    memcpy(trials->annotations, trials->best_annotations, count * sizeof *trials->annotations);
+}
+
 // The first rounds get trials of their own, since a plan can differ in places and be no worse.
-void thin_constraints(Trials *trials) {
+static void rebuild(Trials *trials, const Outline *outline) {
     Venue *venue = trials->best_venue;
-    const Outline *outline = venue->explorer->estimator.outline;
-    size_t size = ((size_t)trials->freedom->first_output + trials->freedom->output_count) * sizeof *trials->annotations;
-    memcpy(trials->annotations, trials->best_annotations, size);
+    start_from_best(trials);
     uint32_t dropped = 0;
     FOR_EACH (anchor, outline->anchors) {
         if (is_constraint(trials, anchor)) {
@@ -45,4 +48,30 @@ void thin_constraints(Trials *trials) {
             return;
         }
     }
+}
+
+// The partitioner mends much of what propagation does otherwise, so a space may not need its constraints after all.
+static void drop_spaces(Trials *trials, const Outline *outline) {
+    uint32_t *counts = NEW_ARRAY(trials->cx->arena, uint32_t, outline->spaces.count);
+    FOR_EACH (anchor, outline->anchors)
+        counts[anchor->space->id] += is_constraint(trials, anchor);
+    for (uint32_t turn = 0; turn < MOST_SPACES_DROPPED; turn++) {
+        uint32_t fullest = 0;
+        for (uint32_t id = 0; id < outline->spaces.count; id++)
+            fullest = counts[id] > counts[fullest] ? id : fullest;
+        if (!outline->spaces.count || !counts[fullest] || !trials_may_run(trials, UINT32_MAX))
+            return;
+        counts[fullest] = 0;
+        start_from_best(trials);
+        FOR_EACH (anchor, outline->anchors)
+            if (anchor->space->id == fullest && is_constraint(trials, anchor))
+                trials->annotations[anchor->tensor] = NULL;
+        trials_accept_equal(trials, trials->best_venue);
+    }
+}
+
+void thin_constraints(Trials *trials) {
+    const Outline *outline = trials->best_venue->explorer->estimator.outline;
+    rebuild(trials, outline);
+    drop_spaces(trials, outline);
 }

@@ -98,12 +98,12 @@ typedef struct {
 } Trial;
 
 static void measure(Context *cx, void *state) {
+    (void)cx;
     Trial *trial = state;
     check_ties(trial->trials, trial->result);
     Totals totals;
     partition_to_fit(trial->venue->graph, trial->venue->partitioner, trial->trials->freedom->request->model,
                      trial->result, false, &totals);
-    (void)cx;
     trial->figures = (Figures){totals.step_seconds, totals.peak_memory_bytes};
 }
 
@@ -118,20 +118,17 @@ bool figures_beat(Figures a, Figures b, double memory_limit) {
     return is_faster(a.seconds, b.seconds) || (!is_faster(b.seconds, a.seconds) && a.memory_bytes < b.memory_bytes);
 }
 
-static void note_trade_off(Trials *trials, const Trial *trial) {
-    Figures new = trial->figures;
-    FOR_EACH (old, trials->trade_offs)
-        if (!is_faster(new.seconds, old->seconds) && old->memory_bytes <= new.memory_bytes)
-            return;
-    uint32_t kept = 0;
-    FOR_EACH (old, trials->trade_offs)
-        if (is_faster(old->seconds, new.seconds) || old->memory_bytes < new.memory_bytes)
-            trials->trade_offs.items[kept++] = *old;
-    trials->trade_offs.count = kept;
+static void note_runner_up(Trials *trials, const Trial *trial) {
     Arena *arena = trials->cx->arena;
+    uint64_t class = figures_class(trial->figures);
+    void **seen = table_slot(arena, &trials->classes, &class, sizeof class);
+    if (*seen)
+        return;
+    *seen = trials;
     const Freedom *freedom = trials->freedom;
     const Sharding **inputs = COPY_ARRAY(arena, trial->result->values + freedom->first_input, freedom->input_count);
-    VEC_PUSH(arena, trials->trade_offs, (TradeOff){new.seconds, new.memory_bytes, trial->venue->mesh, inputs});
+    VEC_PUSH(arena, trials->tried,
+             (RunnerUp){trial->figures.seconds, trial->figures.memory_bytes, trial->venue->mesh, inputs});
 }
 
 // Annotations that the back end cannot run, or that break a tie, are no plan; any other failure ends the job.
@@ -162,7 +159,7 @@ Figures trials_run(Trials *trials, Venue *venue) {
     if (settle_ports(trials, venue, trial.result))
         trial.result = trials_propagate(trials, venue);
     if (measure_if_possible(&trial))
-        note_trade_off(trials, &trial);
+        note_runner_up(trials, &trial);
     if (figures_beat(trial.figures, trials->best, trials->freedom->request->memory_bytes))
         keep_as_best(trials, venue, trial.figures);
     double seconds = clock_seconds() - start;

@@ -28,7 +28,8 @@ typedef struct {
     Venue *best_venue; // NULL until a trial succeeds
     const Sharding **best_annotations;
     Figures best;
-    VEC(TradeOff) trade_offs;
+    VEC(RunnerUp) tried; // one for each class of figures
+    Table classes;
 } Trials;
 
 Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock);
@@ -58,5 +59,6 @@ void try_leads(Trials *trials, Venue *venue, uint32_t most);
 void refine(Trials *trials, Venue *venue, uint32_t most, uint64_t work);
 void try_all_inputs(Trials *trials, Venue *venue, uint32_t most);
 void thin_constraints(Trials *trials);
+void pick_runners_up(Trials *trials, Plan *plan);
 
 #endif
