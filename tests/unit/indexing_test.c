@@ -2,13 +2,12 @@
 // whatever those would cost, and compares with one device.
 #include "core/import/import.h"
 #include "core/partition/lower/indexing.h"
-#include "core/shapes/shapes.h"
 #include "core/text/text.h"
 #include "tests/unit/harness.h"
+#include "tests/unit/support/lowerings.h"
 #include "tests/unit/support/random_sharding.h"
-#include "tests/unit/support/simulate.h"
 
-enum { MOST_TENSORS = 8, MOST_DIMS = 8 };
+enum { MOST_DIMS = 8 };
 
 typedef struct {
     int64_t items[MOST_DIMS];
@@ -168,84 +167,10 @@ static Str random_scatter(uint64_t *seed) {
 
 // ---- Running them
 
-static const Op *last_op(const Graph *graph) {
-    return graph_producer(graph, graph_terminator(graph, graph_entry(graph)->body)->operands[0]);
-}
-
-static void choose_axes(uint64_t *seed, Site *site, Opcode combiner) {
-    const Rule *rule = site->rule;
-    AxisList *lists = NEW_ARRAY(cx->arena, AxisList, rule->factor_count + 1), *pending = &lists[rule->factor_count];
-    for (uint32_t axis = 0; axis < site->mesh->axis_count; axis++) {
-        uint32_t factor = random_below(seed, rule->factor_count);
-        if (rule->factors[factor].kind != FACTOR_NEED_REPLICATION)
-            axes_append(&lists[factor], axis_whole(site->mesh, axis));
-        if (rule->factors[factor].kind == FACTOR_REDUCTION && combiner != OP_UNKNOWN)
-            axes_append(pending, axis_whole(site->mesh, axis));
-    }
-    site->pending = axes_of(pending);
-    const Sharding **shardings = arena_alloc(cx->arena, MOST_TENSORS, sizeof(Sharding *));
-    for (uint32_t t = 0; t <= rule->operand_count; t++) {
-        DimSharding dims[MOST_DIMS];
-        for (uint32_t d = 0; d < rule->tensors[t].rank; d++)
-            dims[d] = (DimSharding){.axes = axes_of(&lists[rule->tensors[t].dims[d].items[0]])};
-        shardings[t] =
-            sharding_intern(cx, (Sharding){.mesh = site->mesh,
-                                           .rank = rule->tensors[t].rank,
-                                           .dims = dims,
-                                           .unreduced = t < rule->operand_count ? (Axes){0} : site->pending});
-    }
-    site->shardings = shardings;
-}
-
-static const char *run_lowering(uint64_t *seed, const Lowering *lowering, Site site, const Shards *wholes) {
-    Opcode combiner = lowering->combiner ? lowering->combiner(site.graph, site.op) : OP_UNKNOWN;
-    int64_t devices = site.mesh->device_count;
-    uint32_t count = site.op->operand_count;
-    choose_axes(seed, &site, combiner);
-    const Type *types[MOST_TENSORS];
-    Shards shards[MOST_TENSORS];
-    ValueId operands[MOST_TENSORS], result;
-    for (uint32_t i = 0; i < count; i++) {
-        types[i] = site_local_type(&site, i);
-        shards[i] = shards_deal(*wholes[site.op->operands[i]], site_type(&site, i), site.shardings[i], devices, OP_ADD);
-        operands[i] = i;
-    }
-    site.spmd->region = graph_add_region(site.spmd->graph, types, count);
-    site.operands = operands;
-    site.results = &result;
-    ck_assert(lowering->emit(&site));
-    spmd_op(site.spmd, OP_RETURN, &result, 1, NULL, NULL);
-    shapes_verify(cx, site.spmd->graph);
-    Simulation simulation = {.graph = site.spmd->graph, .device_count = devices};
-    Shards got = simulate(&simulation, site.spmd->region, shards)[0];
-    ck_assert(spmd_type(site.spmd, result) == site_local_type(&site, count) && simulation.bytes_sent == 0);
-    return shards_differ(got, *wholes[site.op->first_result], site_type(&site, count), site.shardings[count], devices,
-                         combiner);
-}
-
 static void check_module(uint64_t *seed, Str text) {
     const Graph *graph = import_module(cx, text_read(cx, text, NULL));
-    const Function *entry = graph_entry(graph);
-    Shards inputs[MOST_TENSORS];
-    for (uint32_t i = 0; i < entry->argument_count; i++)
-        inputs[i] =
-            shards_deal(random_elements(seed, entry->arguments[i].type), entry->arguments[i].type, NULL, 1, OP_ADD);
-    Simulation alone = {.graph = graph, .device_count = 1};
-    simulate(&alone, entry->body, inputs);
-    for (const Lowering *lowering = INDEXING_LOWERINGS; lowering->emit; lowering++) {
-        const Op *op = last_op(graph);
-        const Rule *rule = lowering->opcode == op->opcode ? lowering->rule(cx, graph, op, NULL) : NULL;
-        if (!rule)
-            continue;
-        const Mesh *mesh = random_mesh(seed, 2 + 2 * random_below(seed, 6), 3, random_below(seed, 2));
-        Site site = {.spmd = spmd_new(cx, spmd_memo_new(cx), mesh->device_count),
-                     .graph = graph,
-                     .op = op,
-                     .rule = rule,
-                     .mesh = mesh};
-        const char *difference = run_lowering(seed, lowering, site, alone.values);
-        ck_assert_msg(!difference, "%s in\n%s", difference, text.data);
-    }
+    Trials trials = check_lowerings(seed, INDEXING_LOWERINGS, graph, graph_entry(graph)->body, text);
+    ck_assert(trials.refused == 0 && trials.bytes_sent == 0);
 }
 
 static void check_random_op(uint64_t seed) {
@@ -298,7 +223,8 @@ START_TEST(only_a_true_count_is_a_batch_index) {
                             "func.func @main(%%x: " ROW ") -> " ROW " {\n%s\nreturn %%r : " ROW " }",
                             COUNTING[_i].body);
     const Graph *graph = import_module(cx, text_read(cx, text, NULL));
-    ck_assert_int_eq(counting_dim(graph, last_op(graph)->first_result, 1, 0), COUNTING[_i].counts ? 0 : -1);
+    ck_assert_int_eq(counting_dim(graph, returned_op(graph, graph_entry(graph)->body)->first_result, 1, 0),
+                     COUNTING[_i].counts ? 0 : -1);
 }
 END_TEST
 

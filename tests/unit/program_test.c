@@ -10,9 +10,14 @@ static const struct {
     double most_bytes_sent;
     int64_t effect_device; // which runs the side effects, if there are any
 } MODULES[] = {
-    {"unreduced_input", 48, 0}, {"unreduced_output", 0, 0},  {"unreduced_through_loop", 0, 0},
-    {"initial_values", 39, 0},  {"scatter_operand", 20, 0},  {"maximal_meshes", 60, 0},
-    {"ordered_effects", 16, 0}, {"effect_on_device", 32, 3}, {"unused_in_loop", 0, 0},
+    {"unreduced_input", 48, 0},       {"unreduced_output", 0, 0},
+    {"unreduced_through_loop", 0, 0}, {"initial_values", 39, 0},
+    {"scatter_operand", 20, 0},       {"maximal_meshes", 60, 0},
+    {"ordered_effects", 16, 0},       {"effect_on_device", 32, 3},
+    {"unused_in_loop", 0, 0},         {"roll", 8, 0},
+    {"cumulative_sum", 8, 0},         {"any_combiner_scan", 8, 0},
+    {"pooling_gradient", 8, 0},       {"wide_halo", 32, 0},
+    {"approximate_top_k", 32, 0},
 };
 
 static Job partitioned(const char *name) {

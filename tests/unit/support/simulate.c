@@ -46,6 +46,20 @@ static void combine(Simulation *simulation, const Op *op, int64_t device, double
         totals[i][target] = **slot(simulation, end->operands[i], device);
 }
 
+double simulate_scalar_region(Simulation *simulation, RegionId id, int64_t device, const double *arguments) {
+    const Region *region = graph_region(simulation->graph, id);
+    for (uint32_t i = 0; i < region->argument_count; i++)
+        *slot(simulation, region->first_argument + i, device) = COPY_ARRAY(cx->arena, arguments + i, 1);
+    return **slot(simulation, run_region(simulation, id, (Devices){device, device + 1})->operands[0], device);
+}
+
+static void run_windowed(Simulation *simulation, const Op *op, int64_t device) {
+    for (ValueId result = op->first_result; result < op->first_result + op->result_count; result++)
+        *slot(simulation, result, device) =
+            NEW_ARRAY(cx->arena, double, graph_type(simulation->graph, result)->element_count);
+    simulate_windowed(simulation, op, device);
+}
+
 static int64_t reduced_offset(const Simulation *simulation, const Op *op, int64_t offset) {
     const Type *type = graph_type(simulation->graph, op->operands[0]);
     int64_t index[MAX_RANK], target = 0;
@@ -188,6 +202,8 @@ static void run_branches(Simulation *simulation, const Op *op, Devices devices) 
 static void run_on_device(Simulation *simulation, const Op *op, int64_t device) {
     if (op->opcode == OP_REDUCE || op->opcode == OP_SCATTER)
         run_reduce_or_scatter(simulation, op, device);
+    else if (simulate_is_windowed(op))
+        run_windowed(simulation, op, device);
     else if (op->opcode == OP_CUSTOM_CALL && op_has_effect(op))
         run_effect(simulation, op, device);
     else if (op->opcode != OP_CREATE_TOKEN && op->opcode != OP_AFTER_ALL)

@@ -40,6 +40,11 @@ const char *shards_differ(Shards shards, const double *whole, const Type *type, 
 
 // The result of an op without regions or communication, on one device.
 double *simulate_local(const Simulation *simulation, const Op *op, int64_t device);
+// Likewise for ops with windows, and sorts, whose results are already allocated.
+bool simulate_is_windowed(const Op *op);
+void simulate_windowed(Simulation *simulation, const Op *op, int64_t device);
+// The first result of a combiner or comparator.
+double simulate_scalar_region(Simulation *simulation, RegionId id, int64_t device, const double *arguments);
 double simulate_elementwise(Opcode opcode, const double *operands);
 // Turns a row-major offset into an index, and back.
 void index_at(const Type *type, int64_t offset, int64_t *index);
