@@ -90,14 +90,14 @@ static const Sharding *without_unnested(Context *cx, Question question, const Sh
 }
 
 // A dimension that is whole for a moment can be padded anew with no shift.
-static void try_detours(Resharder *resharder, Question question, int parking, Effort effort, Plan *best) {
+static void try_detours(Resharder *resharder, Question question, int parking, Plan *best) {
     const Sharding *ends[] = {question.from, question.to};
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         const Sharding *middle = without_unnested(resharder->cx, question, ends[i], parking);
-        Leg first = leg_plan(resharder, question.type, question.from, middle, effort);
+        Leg first = leg_plan(resharder, question.type, question.from, middle, EFFORT_ESTIMATE);
         if (!clearly_less(first.seconds, best->seconds))
             continue;
-        Leg second = leg_plan(resharder, question.type, middle, question.to, effort);
+        Leg second = leg_plan(resharder, question.type, middle, question.to, EFFORT_ESTIMATE);
         if (clearly_less(first.seconds + second.seconds, best->seconds))
             *best = (Plan){{first, second}, 2, first.seconds + second.seconds};
     }
@@ -110,12 +110,14 @@ static Plan make_plan(Resharder *resharder, Question question, Effort effort) {
     Plan plan = {{direct}, 1, direct.seconds};
     if (direct.seconds == direct.route.seconds)
         return plan;
-    try_detours(resharder, question, -1, effort, &plan);
+    try_detours(resharder, question, -1, &plan);
     for (uint32_t d = 0, tried = 0; d < question.type->rank && tried < MAX_PARKING_DIMS; d++)
         if (question.type->shape[d] > 1 && !needs_shift(question.type, question.from, question.to, d)) {
-            try_detours(resharder, question, (int)d, effort, &plan);
+            try_detours(resharder, question, (int)d, &plan);
             tried++;
         }
+    for (uint32_t i = 0; effort == EFFORT_FULL && plan.leg_count > 1 && i < plan.leg_count; i++)
+        plan.legs[i] = leg_plan(resharder, question.type, plan.legs[i].from, plan.legs[i].to, effort);
     return plan;
 }
 
@@ -192,6 +194,11 @@ static Plan *kept_plan(Resharder *resharder, Question question) {
     if (known)
         return known;
     Plan plan = make_plan(resharder, question, EFFORT_FULL);
+    if (isinf(plan.seconds))
+        fail(cx, FAULT_UNSUPPORTED, "collective_unavailable", NOWHERE,
+             "the listed collectives cannot move a tensor from %s to %s; add all_gather to \"collectives\", or change "
+             "the shardings",
+             sharding_describe(cx->arena, question.from).data, sharding_describe(cx->arena, question.to).data);
     for (uint32_t i = 0; i < plan.leg_count; i++)
         leg_keep(cx, &plan.legs[i]);
     return *table_slot(cx->lasting, &resharder->plans, &question, sizeof question) = COPY_ARRAY(cx->lasting, &plan, 1);
