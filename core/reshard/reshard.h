@@ -14,7 +14,7 @@ Resharder *resharder_new(Context *cx, CostModel *model, unsigned forbidden);
 // Their `replicated` axes, which are the same for both, are left alone: the data may differ along them.
 
 // 0 if nothing is sent, and INFINITY if the back end's collectives cannot do it. Its search is brief, so for a hard
-// case reshard_emit may find a way that is quicker, by no more than a permute.
+// case reshard_emit may find a quicker way, but never a slower one.
 double reshard_seconds(Resharder *resharder, const Type *type, const Sharding *from, const Sharding *to);
 // Appends the steps. The terms along unreduced axes are joined by `combiner`.
 ValueId reshard_emit(Resharder *resharder, Spmd *spmd, ValueId value, const Type *type, const Sharding *from,

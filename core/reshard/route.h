@@ -123,9 +123,12 @@ void route_add(const Problem *problem, Route *route, unsigned kind, const Layout
 // Slices and reduces, exchanges, permutes if it must, and gathers. It takes no search.
 Route route_direct(const Problem *problem);
 
-// ---- search.c
+// ---- floor.c
 
 Floor floor_of(CostModel *model, const Mesh *mesh);
+
+// ---- search.c
+
 // Replaces `route` by the cheapest that it finds while looking at no more than `budget` steps. Only an `exhaustive`
 // search, which needs a small mesh, tries every kind of step.
 void route_improve(const Problem *problem, Floor floor, bool exhaustive, int64_t budget, Route *route);

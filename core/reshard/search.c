@@ -8,7 +8,7 @@
 #define COLLECTIVE_HANDICAP 1e-7
 #define LOCAL_HANDICAP 1e-9
 
-enum { MOST_EXHAUSTIVE_ATOMS = 5 };
+enum { MANY_ATOMS = 4 };
 
 typedef struct Node {
     State state;
@@ -42,8 +42,8 @@ typedef struct {
     double known_seconds, best_seconds;
     const Node *best;
     Table nodes;
-    double permute_seconds[1 << MOST_EXHAUSTIVE_ATOMS]; // by set of atoms, for `priced_tiles`; or NAN
-    int64_t priced_tiles;
+    double
+        *prices[MAX_EXHAUSTIVE_DEVICES + 1]; // by count of tiles, and then by collective and set of atoms; 0 if unknown
     VEC(Entry) heap;
     // The node being expanded, and the step being tried from it.
     const Node *node;
@@ -54,39 +54,6 @@ typedef struct {
 } Search;
 
 // ---- Lower bounds
-
-static void lower_floor(Floor *floor, CostModel *model, const Mesh *mesh, Axes axes) {
-    static const double SIZES[] = {0x1p24, 0x1p30, 0x1p44};
-    for (Collective kind = 0; kind < COLLECTIVE_BROADCAST; kind++) {
-        floor->latency = fmin(floor->latency, cost_collective_seconds(model, kind, mesh, axes, 0x1p-20));
-        for (size_t i = 0; i < COUNT_OF(SIZES); i++)
-            floor->seconds_per_byte =
-                fmin(floor->seconds_per_byte, cost_collective_seconds(model, kind, mesh, axes, SIZES[i]) /
-                                                  collective_bytes_sent(kind, SIZES[i], axes_size(axes)));
-    }
-}
-
-// Tries every set of atoms on a small mesh. On a large one it tries each axis alone, and with all that follow.
-Floor floor_of(CostModel *model, const Mesh *mesh) {
-    Floor floor = {INFINITY, INFINITY};
-    Atoms atoms;
-    AxisList axes;
-    atoms_cut(&atoms, mesh, NULL, NULL, false);
-    for (AtomSet set = 1; mesh->device_count <= MAX_EXHAUSTIVE_DEVICES && set <= atoms_all(&atoms); set++) {
-        atoms_axes(&atoms, set, &axes);
-        lower_floor(&floor, model, mesh, axes_of(&axes));
-    }
-    axes.count = 0;
-    for (uint32_t axis = mesh->axis_count; mesh->device_count > MAX_EXHAUSTIVE_DEVICES && axis-- > 0;)
-        if (mesh->axes[axis].size > 1) {
-            AxisRef whole = axis_whole(mesh, axis);
-            axes_append(&axes, whole);
-            axes_sort(&axes);
-            lower_floor(&floor, model, mesh, (Axes){&whole, 1});
-            lower_floor(&floor, model, mesh, axes_of(&axes));
-        }
-    return floor;
-}
 
 static Holdings holdings_of(const Space *space, const State *state) {
     Holdings holdings = {.tiles = 1, .on_spares = 1, .terms = 1};
@@ -122,12 +89,11 @@ static bool misplaced(const Space *space, const State *state) {
 }
 
 // Sums cost least at the smallest tile, and then a device must still receive all that it needs and lacks.
-static double seconds_left(const Search *search, const State *state) {
-    Holdings holdings = holdings_of(&search->space, state);
+static double seconds_left(const Search *search, Holdings holdings, bool is_misplaced) {
     double needed = 1 / ((double)search->target_tiles * (double)search->gained);
     double present = 1 / (double)holdings.tiles, share = 0;
     if (search->gained == 1)
-        present = misplaced(&search->space, state) ? 0 : fmin(present, needed / (double)holdings.on_spares);
+        present = is_misplaced ? 0 : fmin(present, needed / (double)holdings.on_spares);
     if (holdings.terms > 1) {
         double smallest = 1 / (double)int_gcd(search->most_tiles, search->devices / holdings.terms);
         share = smallest * (1 - 1 / (double)holdings.terms);
@@ -177,7 +143,8 @@ static void reach(Search *search, const State *state) {
     const Node *known = table_get(&search->nodes, state->places, search->space.atoms->count);
     if (known && known->seconds <= search->seconds)
         return;
-    double bound = search->seconds + seconds_left(search, state);
+    double bound =
+        search->seconds + seconds_left(search, holdings_of(&search->space, state), misplaced(&search->space, state));
     if (!clearly_less(bound, search->best_seconds))
         return;
     void **slot = table_slot(arena, &search->nodes, state->places, search->space.atoms->count);
@@ -193,17 +160,19 @@ static void reach(Search *search, const State *state) {
 
 // ---- Steps
 
-// Many permutes from one state move the same atoms.
+// An exhaustive search asks for the same few prices over and over.
 static double step_seconds(Search *search, Collective kind, AtomSet set) {
     const Space *space = &search->space;
-    if (kind != COLLECTIVE_PERMUTE)
-        return problem_seconds(space->problem, kind, space->atoms, set, search->now.tiles);
-    for (size_t i = 0; search->priced_tiles != search->now.tiles && i < COUNT_OF(search->permute_seconds); i++)
-        search->permute_seconds[i] = NAN;
-    search->priced_tiles = search->now.tiles;
-    if (isnan(search->permute_seconds[set]))
-        search->permute_seconds[set] = problem_seconds(space->problem, kind, space->atoms, set, search->now.tiles);
-    return search->permute_seconds[set];
+    int64_t tiles = search->now.tiles;
+    if (space->atoms->count < MANY_ATOMS || !space->exhaustive)
+        return problem_seconds(space->problem, kind, space->atoms, set, tiles);
+    double **prices = &search->prices[tiles];
+    if (!*prices)
+        *prices = NEW_ARRAY(space->problem->arena, double, (size_t)COLLECTIVE_COUNT << space->atoms->count);
+    double *price = *prices + ((size_t)kind << space->atoms->count | set);
+    if (*price == 0)
+        *price = problem_seconds(space->problem, kind, space->atoms, set, tiles);
+    return *price;
 }
 
 // Starts to try a step, and says whether a cheaper route could still begin with it.
@@ -270,28 +239,35 @@ static void try_leaving(Search *search, unsigned kind, AtomSet set, uint8_t plac
         reach(search, &state);
 }
 
-// Reaches each state in which the atoms of `set` share out `slots` and spare digits that make up `on_spares`.
-static void deal_digits(Search *search, State state, AtomSet set, SlotSet slots, int64_t on_spares, AtomSet changed) {
-    const Space *space = &search->space;
-    if (__builtin_popcountll(slots) + (on_spares > 1) > __builtin_popcount(set))
-        return;
-    if (!set) {
-        if (changed && begin_step(search, COLLECTIVE_PERMUTE, changed))
-            reach(search, &state);
-        return;
-    }
+static void deal_digits(Search *search, State *state, AtomSet set, SlotSet slots, int64_t on_spares, AtomSet changed);
+
+static void deal_to(Search *search, State *state, AtomSet set, uint8_t place, SlotSet slots, int64_t on_spares,
+                    AtomSet changed) {
     uint32_t atom = (uint32_t)__builtin_ctz(set);
-    int64_t size = space->atoms->items[atom].size;
-    uint8_t old = state.places[atom];
-    for (uint8_t place = 0; place <= PLACE_FREE; place = place + 1U == space->slot_count ? PLACE_SPARE : place + 1) {
-        bool is_slot = place < MAX_SLOTS;
-        if (is_slot ? !(slots >> place & 1) || space->slots[place].size != size
-                    : place == PLACE_SPARE && on_spares % size)
-            continue;
-        state.places[atom] = place;
-        deal_digits(search, state, set & (set - 1), is_slot ? slots & ~((SlotSet)1 << place) : slots,
-                    place == PLACE_SPARE ? on_spares / size : on_spares, changed | (AtomSet)(place != old) << atom);
+    state->places[atom] = place;
+    changed |= (AtomSet)(place != search->node->state.places[atom]) << atom;
+    deal_digits(search, state, set & (set - 1), slots, on_spares, changed);
+}
+
+// Reaches each state in which the atoms of `set` share out `slots` and spare digits that make up `on_spares`.
+static void deal_digits(Search *search, State *state, AtomSet set, SlotSet slots, int64_t on_spares, AtomSet changed) {
+    const Space *space = &search->space;
+    if (!set) {
+        if (changed && !slots && on_spares == 1 && begin_step(search, COLLECTIVE_PERMUTE, changed))
+            reach(search, state);
+        return;
     }
+    int64_t size = space->atoms->items[__builtin_ctz(set)].size, digits = on_spares;
+    for (SlotSet rest = slots; rest; rest &= rest - 1) {
+        uint8_t slot = (uint8_t)__builtin_ctzll(rest);
+        digits *= space->slots[slot].size;
+        if (space->slots[slot].size == size)
+            deal_to(search, state, set, slot, slots & ~((SlotSet)1 << slot), on_spares, changed);
+    }
+    if (on_spares % size == 0)
+        deal_to(search, state, set, PLACE_SPARE, slots, on_spares / size, changed);
+    if (size_of(space, set & (set - 1)) % digits == 0)
+        deal_to(search, state, set, PLACE_FREE, slots, on_spares, changed);
 }
 
 // Whether two sets of slots cut the tensor into the same tiles: the ends of their runs of digits agree.
@@ -311,7 +287,8 @@ static bool same_tiles(const Space *space, SlotSet a, SlotSet b) {
 static void try_permutes(Search *search, SlotSet slots, SlotSet open, int64_t tiles_left) {
     const Space *space = &search->space;
     if (tiles_left == 1 && same_tiles(space, slots, search->now.slots))
-        deal_digits(search, search->node->state, search->now.held | search->now.free, slots, search->now.on_spares, 0);
+        deal_digits(search, (State[]){search->node->state}, search->now.held | search->now.free, slots,
+                    search->now.on_spares, 0);
     for (; open && tiles_left > 1; open &= open - 1) {
         const Slot *slot = &space->slots[__builtin_ctzll(open)];
         if (tiles_left % slot->size == 0)
@@ -334,6 +311,13 @@ static void try_set(Search *search, AtomSet set, bool one_unit) {
     }
 }
 
+// A permute sends a whole tile, and at best leaves no atom misplaced.
+static double least_after_permute(const Search *search) {
+    double tile = search->space.problem->bytes / (double)search->now.tiles;
+    return fmax(tile * search->floor.seconds_per_byte, search->floor.latency) +
+           seconds_left(search, search->now, false);
+}
+
 static void expand(Search *search, const Node *node) {
     const Space *space = &search->space;
     search->node = node;
@@ -345,7 +329,7 @@ static void expand(Search *search, const Node *node) {
         sets[chosen] = sets[others] | space->units[__builtin_ctz(chosen)];
         try_set(search, sets[chosen], others == 0);
     }
-    if (!space->exhaustive)
+    if (!space->exhaustive || !clearly_less(node->seconds + least_after_permute(search), search->best_seconds))
         return;
     int64_t recut_tiles = 1;
     for (SlotSet rest = search->now.slots & space->recut_slots; rest; rest &= rest - 1)
@@ -390,7 +374,7 @@ void route_improve(const Problem *problem, Floor floor, bool exhaustive, int64_t
     memset(&search.heap, 0, sizeof search.heap);
     search.kind = STEP_SLICE;
     search.moved = 0;
-    search.priced_tiles = 0;
+    memset(search.prices, 0, sizeof search.prices);
     search.seconds = 0;
     reach(&search, &search.space.start);
     while (search.heap.count && search.budget > 0) {

@@ -7,11 +7,14 @@ import contextlib
 import dataclasses
 import http.client
 import importlib.util
+import json
 import os
 import pathlib
+import random
 import re
 import shutil
 import socket
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -170,8 +173,37 @@ def throughput() -> None:
         print(f"  {name:38} {rates[-1]:8.0f} a second   {rates[-1] / rates[0]:.2f} times one worker")
 
 
+def random_reshard(draw: random.Random, sizes: tuple[int, ...], hardware: str | None) -> bytes:
+    names = "abcd"[: len(sizes)]
+    mesh = {"axes": [{"name": name, "size": size} for name, size in zip(names, sizes, strict=True)]}
+    request: dict[str, object] = {"mesh": mesh, "shape": [4096] * 4, "dtype": "bf16"}
+    for end in ("from", "to"):
+        places = [(name, draw.randrange(5)) for name in draw.sample(names, len(names))]
+        request[end] = [[name for name, place in places if place == dim] for dim in range(4)]
+    return json.dumps(request | ({"hardware": hardware} if hardware else {})).encode()
+
+
+def reshards() -> None:
+    """Against a reshard on two devices, over 100 random pairs of shardings each"""
+    draw = random.Random(1)
+
+    def times(sizes: tuple[int, ...], hardware: str | None) -> list[float]:
+        bodies = [random_reshard(draw, sizes, hardware) for _ in range(100)]
+        return [min(post(daemon, "/v1/reshard", body)[0] for _ in range(REPEATS)) for body in bodies]
+
+    with Daemon("--workers", 1, "--log-level", "error") as daemon:
+        peer = statistics.median(times((2,), None))
+        print(f"  two devices take {1000 * peer:.2f} ms")
+        for sizes in ((2, 4, 4), (8, 8, 8, 8)):
+            for hardware in (None, "tpu-v5p", "h100"):
+                seconds = times(sizes, hardware)
+                median, most = statistics.median(seconds), max(seconds)
+                name = f"{'x'.join(map(str, sizes))}, {hardware or 'one switch'}"
+                print(f"  {name:38} median {1000 * median:.2f} ms ({median / peer:.1f} times), most {1000 * most:.2f} ms")
+
+
 def main() -> None:
-    sections = {section.__name__: section for section in (speed, scaling, constants, throughput)}
+    sections = {section.__name__: section for section in (speed, scaling, constants, reshards, throughput)}
     if unknown := set(sys.argv[1:]) - sections.keys():
         sys.exit(f"there is no section {min(unknown)}; use any of {', '.join(sections)}")
     for name in sys.argv[1:] or sections:
