@@ -32,6 +32,7 @@ static void add_entry(Spmd *spmd, ValueId result) {
                         .argument_count = 1,
                         .result_count = 1});
     spmd_drop_unused(spmd);
+    spmd_check_scales(spmd);
 }
 
 static int64_t largest_shard(const Graph *graph) {

@@ -269,5 +269,6 @@ Program *emit_program(Search *search) {
     graph->attrs = module_attrs(cx, flow);
     graph->resources = flow->graph->resources;
     spmd_drop_unused(spmd);
+    spmd_check_scales(spmd);
     return spmd->program;
 }

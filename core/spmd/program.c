@@ -1,4 +1,6 @@
 // Passes over a whole program.
+#include <stdlib.h>
+
 #include "core/spmd/spmd.h"
 
 double spmd_seconds(const Spmd *spmd, CostModel *model, OpId first) {
@@ -107,4 +109,34 @@ void spmd_drop_unused(Spmd *spmd) {
     sweep(&live, body);
     arena_close(live.arena);
     spmd->made = (Table){0};
+}
+
+// In "!quant.uniform<i8:f32:0, {0.5,0.25}>", dimension 0 has two scales. Any other element fits every shape.
+static bool fits_its_scales(const Type *type) {
+    Str name = type->element->name;
+    const char *list = memchr(name.data, '{', name.size),
+               *colon = list ? memrchr(name.data, ':', (size_t)(list - name.data)) : NULL;
+    if (!colon)
+        return true;
+    int64_t scales = 1;
+    for (const char *at = list; at < name.data + name.size; at++)
+        scales += *at == ',';
+    unsigned long dim = strtoul(colon + 1, NULL, 10);
+    return dim < type->rank && type->shape[dim] == scales;
+}
+
+void spmd_check_scales(const Spmd *spmd) {
+    const Type *checked = NULL;
+    FOR_EACH (value, spmd->graph->values) {
+        const Type *type = value->type;
+        if (!type->element || type->element->kind != ELEMENT_QUANTIZED || type == checked)
+            continue;
+        checked = type;
+        context_poll(spmd->cx);
+        if (!fits_its_scales(type))
+            fail(spmd->cx, FAULT_UNSUPPORTED, "unsupported_sharding", NOWHERE,
+                 "a tensor of %.*s would have to be split or rearranged along its quantized dimension, and one program "
+                 "cannot give each device scales of its own; leave it unsharded, or pass the scales as a tensor",
+                 STR_ARG(type->element->name));
+    }
 }

@@ -122,5 +122,7 @@ double spmd_seconds(const Spmd *spmd, CostModel *model, OpId first);
 // Drops from the entry's regions each op that no output and no side effect needs. A loop passes on unchanged what it
 // carries in vain.
 void spmd_drop_unused(Spmd *spmd);
+// Fails if a tensor that is quantized per axis no longer has an element for each of its scales.
+void spmd_check_scales(const Spmd *spmd);
 
 #endif

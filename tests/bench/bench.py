@@ -183,15 +183,25 @@ def random_reshard(draw: random.Random, sizes: tuple[int, ...], hardware: str | 
     return json.dumps(request | ({"hardware": hardware} if hardware else {})).encode()
 
 
+def processor_seconds(daemon: Daemon) -> float:
+    threads = pathlib.Path(f"/proc/{daemon.process.pid}/task").glob("*/schedstat")
+    return sum(int(thread.read_text().split()[0]) for thread in threads) / 1e9
+
+
 def reshards() -> None:
-    """Against a reshard on two devices, over 100 random pairs of shardings each"""
+    """The daemon's processor time, against a reshard on two devices, over 100 random pairs of shardings each"""
     draw = random.Random(1)
 
-    def times(sizes: tuple[int, ...], hardware: str | None) -> list[float]:
-        bodies = [random_reshard(draw, sizes, hardware) for _ in range(100)]
-        return [min(post(daemon, "/v1/reshard", body)[0] for _ in range(REPEATS)) for body in bodies]
+    def spent(body: bytes) -> float:
+        before = processor_seconds(daemon)
+        for _ in range(REPEATS):
+            post(daemon, "/v1/reshard", body)
+        return (processor_seconds(daemon) - before) / REPEATS
 
-    with Daemon("--workers", 1, "--log-level", "error") as daemon:
+    def times(sizes: tuple[int, ...], hardware: str | None) -> list[float]:
+        return [spent(random_reshard(draw, sizes, hardware)) for _ in range(100)]
+
+    with Daemon("--workers", 1) as daemon:
         peer = statistics.median(times((2,), None))
         print(f"  two devices take {1000 * peer:.2f} ms")
         for sizes in ((2, 4, 4), (8, 8, 8, 8)):

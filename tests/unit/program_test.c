@@ -69,6 +69,19 @@ START_TEST(the_program_agrees_with_one_device) {
 }
 END_TEST
 
+static void partition_file(Context *context, void *name) {
+    (void)context;
+    partitioned(name);
+}
+
+START_TEST(scales_are_never_split) {
+    ck_assert(context_run(cx, partition_file, "scales_whole"));
+    ck_assert(!context_run(cx, partition_file, "scales_split"));
+    ck_assert_str_eq(cx->fault.code, "unsupported_sharding");
+}
+END_TEST
+
 SUITE(program) {
+    tcase_add_test(tests, scales_are_never_split);
     tcase_add_loop_test(tests, the_program_agrees_with_one_device, 0, COUNT_OF(MODULES));
 }
