@@ -44,8 +44,9 @@ static Name *offer(NameSet *set, uint32_t index, Str text) {
     return &set->items[index];
 }
 
-// Takes `wanted`, which must last, or else the first free name that has a number after it.
-static void claim(Names *names, NameSet *set, uint32_t index, Str wanted) {
+// Takes `wanted`, which must last, or else the first free name that has a number after it. Returns the index
+// of the item that has `wanted` itself.
+static uint32_t claim(Names *names, NameSet *set, uint32_t index, Str wanted) {
     Name *own = &set->items[index], *first = offer(set, index, wanted);
     Buffer *draft = &names->draft;
     for (const Name *holder = first; holder != own;) {
@@ -56,6 +57,7 @@ static void claim(Names *names, NameSet *set, uint32_t index, Str wanted) {
         holder = offer(set, index, arena_str(names->cx->lasting, buffer_str(draft)));
     }
     own->shared_size = (uint32_t)wanted.size;
+    return (uint32_t)(first - set->items);
 }
 
 // function/own#index, without a function that is empty or an index of -1.
@@ -107,9 +109,17 @@ Names *names_new(Context *cx, const Graph *graph) {
     return names;
 }
 
+// Clones come from one line. Other values only happen to reuse a name, in another region.
+static bool are_clones(const Graph *graph, ValueId a, ValueId b) {
+    const Op *one = graph_producer(graph, a), *other = graph_producer(graph, b);
+    return one && other && one->line == other->line;
+}
+
 static void name_value(Names *names, ValueId value, Str function, Str own, int64_t index) {
     context_tick(names->cx);
-    claim(names, &names->values, value, compose(names, function, own, "#", index));
+    ValueId first = claim(names, &names->values, value, compose(names, function, own, "#", index));
+    if (first != value && !are_clones(names->graph, first, value))
+        names->values.items[value].shared_size = names->values.items[value].size;
     names->inner.items[names->inner.count++] = value;
 }
 
