@@ -1,7 +1,7 @@
 // Warnings about the shardings themselves, whatever the program does with them.
 #include "core/report/wording.h"
 
-enum { MOST_OF_A_KIND = 5 };
+enum { MOST_OF_A_KIND = 5, CACHE_SIZE = 256 };
 #define HEAVY_PADDING 1.25 // padded size over true size
 
 // The values that have one type and one sharding.
@@ -21,6 +21,10 @@ typedef struct {
     Table used_axes;   // by name
     VEC(bool) is_seen; // by a sharding's id
     bool *is_manual;   // by RegionId: inside a manual computation, where a tensor with no axes is not replicated
+    struct Seen {
+        const Type *type;
+        const Sharding *sharding;
+    } without_padding[CACHE_SIZE]; // layers repeat, so most values are like a recent one
 } Survey;
 
 static void use_axis(Survey *survey, Str name) {
@@ -87,8 +91,13 @@ static Alike *count_alike(Survey *survey, ValueId id, double waste) {
 static void survey_value(Survey *survey, ValueId id, bool has_devices) {
     const Value *value = graph_value(survey->graph, id);
     const Sharding *sharding = survey->shardings[id];
+    struct Seen *cached = &survey->without_padding[(value->type->id * 31 + (sharding ? sharding->id : 0)) % CACHE_SIZE];
+    if (cached->type == value->type && cached->sharding == sharding && !survey->is_held_whole[id])
+        return;
     use_axes(survey, sharding);
     double bytes = (double)type_bytes(value->type), ratio = padded_ratio(value->type, sharding);
+    if (ratio < HEAVY_PADDING)
+        *cached = (struct Seen){value->type, sharding};
     bool is_replicated = survey->is_held_whole[id] && has_devices && sharding_tile_count(sharding) == 1 &&
                          !survey->is_manual[value->region] &&
                          !(sharding && (sharding->unreduced.count || mesh_is_maximal(sharding->mesh)));

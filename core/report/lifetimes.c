@@ -26,7 +26,8 @@ static Lifetime *root_of(const Analysis *analysis, ValueId value) {
 }
 
 static bool moves_between_memories(const Op *op) {
-    return op_calls(op, "annotate_device_placement") && op->operand_count == 1 && op->result_count == 1;
+    return (op_calls(op, "annotate_device_placement") || op_calls(op, "MoveToHost") || op_calls(op, "MoveToDevice")) &&
+           op->operand_count == 1 && op->result_count == 1;
 }
 
 // ---- Views and host memory
@@ -34,8 +35,9 @@ static bool moves_between_memories(const Op *op) {
 // What only rearranges a tensor on the host stays there.
 static bool result_is_on_host(const Analysis *analysis, const Op *op, uint32_t index) {
     if (moves_between_memories(op))
-        return names_host_memory(
-            text_after_key(attrs_other_text(op->attrs, "mhlo.frontend_attributes"), "_xla_buffer_placement"));
+        return op_calls(op, "MoveToHost") ||
+               names_host_memory(
+                   text_after_key(attrs_other_text(op->attrs, "mhlo.frontend_attributes"), "_xla_buffer_placement"));
     if (op->opcode == OP_WHILE)
         return root_of(analysis, graph_terminator(analysis->graph, op->regions[1])->operands[index])->on_host;
     if (op->opcode == OP_DYNAMIC_UPDATE_SLICE && root_of(analysis, op->operands[1])->on_host)
@@ -266,7 +268,7 @@ static void mark_outputs(Analysis *analysis, const uint32_t *donated) {
     for (uint32_t i = 0; i < exit->operand_count; i++) {
         Lifetime *life = root_of(analysis, exit->operands[i]);
         if (!has_donor[i] && !life->on_host && (life->is_output || !graph_producer(analysis->graph, life->root)))
-            analysis->found.copied_bytes += buffer_bytes(graph_type(analysis->graph, exit->operands[i]));
+            VEC_PUSH(analysis->arena, analysis->found.copied, exit->operands[i]);
         life->is_output = true;
     }
 }
@@ -334,7 +336,8 @@ Peak lifetimes_peak(Arena *arena, const Lifetimes *lifetimes) {
         *(life->on_host ? &changes[life->first].host : &changes[life->first].device) += bytes;
         *(life->on_host ? &changes[life->last + 1].host : &changes[life->last + 1].device) -= bytes;
     }
-    changes[lifetimes->moments.count - 1].device += lifetimes->copied_bytes;
+    FOR_EACH (value, lifetimes->copied)
+        changes[lifetimes->moments.count - 1].device += buffer_bytes(graph_type(lifetimes->graph, *value));
     Peak peak = {0, 0, 0};
     for (Moment now = 0; now < lifetimes->moments.count; now++) {
         held.device += changes[now].device;

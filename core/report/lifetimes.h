@@ -31,7 +31,7 @@ typedef struct {
     Lifetime *values;    // by ValueId; zeroed for what no region holds
     bool *in_memory;     // by ValueId: false if it is fused away
     VEC(OpId) moments;   // the op that runs at each
-    double copied_bytes; // of outputs that are copied from another buffer at the end
+    VEC(ValueId) copied; // outputs that are copied from another buffer at the last moment
 } Lifetimes;
 
 // Everything is allocated in `arena`.

@@ -189,6 +189,17 @@ static LiveTensor describe_live(const Tally *tally, ValueId id) {
     return tensor;
 }
 
+// The list has room for one more than it keeps.
+static void add_live_tensor(Report *report, LiveTensor tensor) {
+    LiveTensor *largest = report->live_at_peak.items;
+    uint32_t place = report->live_at_peak.count;
+    for (; place > 0 && largest[place - 1].bytes < tensor.bytes; place--)
+        largest[place] = largest[place - 1];
+    largest[place] = tensor;
+    report->live_at_peak.count += report->live_at_peak.count < MAX_LIVE_TENSORS;
+    report->live_count++;
+}
+
 static void list_live_tensors(Builder *builder) {
     const Tally *tally = &builder->tally;
     const Lifetimes *lifetimes = &tally->lifetimes;
@@ -196,18 +207,16 @@ static void list_live_tensors(Builder *builder) {
     Moment peak = tally->peak_moment;
     report->peak_op = tally_note(tally, lifetimes->moments.items[peak]).op;
     VEC_RESERVE(tally->cx->arena, report->live_at_peak, MAX_LIVE_TENSORS + 1);
-    LiveTensor *largest = report->live_at_peak.items;
     for (ValueId id = 0; id < lifetimes->graph->values.count; id++) {
         const Lifetime *life = &lifetimes->values[id];
         if (!lifetimes->in_memory[id] || life->on_host || life->first > peak || life->last < peak)
             continue;
-        LiveTensor tensor = describe_live(tally, id);
-        uint32_t place = report->live_at_peak.count;
-        for (; place > 0 && largest[place - 1].bytes < tensor.bytes; place--)
-            largest[place] = largest[place - 1];
-        largest[place] = tensor;
-        report->live_at_peak.count += report->live_at_peak.count < MAX_LIVE_TENSORS;
-        report->live_count++;
+        add_live_tensor(report, describe_live(tally, id));
+    }
+    for (uint32_t i = 0; peak == lifetimes->moments.count - 1 && i < lifetimes->copied.count; i++) {
+        LiveTensor copy = describe_live(tally, lifetimes->copied.items[i]);
+        copy.kind = LIVE_OUTPUT;
+        add_live_tensor(report, copy);
     }
 }
 

@@ -127,7 +127,12 @@ static ValueId clashing_tensor(const Wording *wording, const Transfer *transfer,
                             ? !differing_axes(sharding, in_op) && !differing_axes(in_op, sharding)
                         : op_family(op) == FAMILY_SHAPE ? used == differing_axes(in_op, NULL)
                                                         : (used & moving) != 0;
-        if (explains && other != transfer->value && graph_type(wording->subject->graph, other)->rank)
+        // A tensor that lies as the value does is no cause, and may be the same one under a callee's name for it.
+        const Type *type = graph_type(wording->subject->graph, other);
+        bool is_alike =
+            sharding == (in_op == transfer->to ? transfer->from : transfer->to) &&
+            (op_family(op) != FAMILY_CONTRACTION || type == graph_type(wording->subject->graph, transfer->value));
+        if (explains && !is_alike && other != transfer->value && type->rank)
             return other;
     }
     return NO_ID;
@@ -135,7 +140,7 @@ static ValueId clashing_tensor(const Wording *wording, const Transfer *transfer,
 
 // Loops, returns and constraints have the shardings that they need; a fallback has its cause.
 static void say_why(Wording *wording, const Transfer *transfer, const Sharding *in_op) {
-    if (transfer->op == NO_ID || transfer->cause)
+    if (transfer->op == NO_ID || transfer->value == NO_ID || transfer->cause)
         return;
     OpFamily family = op_family(graph_op(wording->subject->graph, transfer->op));
     if (family == FAMILY_DATA_FLOW || family == FAMILY_TERMINATOR || family == FAMILY_MARKER)
