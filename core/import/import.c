@@ -66,8 +66,13 @@ static void inherit_result_shardings(Importer *importer, const Op *call, const F
 
 static const Attrs *named_computation_attrs(Context *cx, const Op *call, const Function *callee) {
     const Attr *name = attr_text(cx, KEY_NAME, callee->name);
-    if (call->opcode == OP_CALL)
-        return attrs_with(cx, attrs_without(cx, call->attrs, attrs_find(call->attrs, KEY_CALLEE)), name);
+    if (call->opcode == OP_CALL) {
+        static const char *const TAKEN[] = {"name", "in_shardings", "out_shardings"}; // free for any use on a call
+        const Attrs *attrs = attrs_without(cx, call->attrs, attrs_find(call->attrs, KEY_CALLEE));
+        for (size_t i = 0; i < COUNT_OF(TAKEN); i++)
+            attrs = attrs_without(cx, attrs, attrs_find_other(attrs, TAKEN[i]));
+        return attrs_with(cx, attrs, name);
+    }
     Buffer quoted = {.arena = cx->arena};
     buffer_add_quoted(&quoted, attrs_text(call->attrs, KEY_NAME));
     return ATTRS(cx, name, attr_other(cx, STR(COMPOSITE_MARK), buffer_str(&quoted)));

@@ -379,7 +379,9 @@ static void parse_entry(Reader *r, OpDraft *draft) {
         parse_dimension_numbers(r, draft, numbers);
     } else {
         const Attr *other = parse_other_attribute(r, name);
-        if (!draft->spelling->is_sdy_collective || !str_starts_with(other->text, STR("#sdy<")))
+        // A reshard has no use for a collective's axes, and gives "sharding" a meaning of its own.
+        bool unfit = str_starts_with(other->text, STR("#sdy<")) || str_is(name, "sharding");
+        if (!draft->spelling->is_sdy_collective || !unfit)
             draft_add_attr(r, draft, other);
     }
 }

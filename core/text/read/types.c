@@ -132,6 +132,8 @@ static const Type *parse_uncached_type(Reader *r) {
         type = parse_tuple(r);
     } else if (scan_accept_text(s, "!stablehlo.token")) {
         type = type_token(r->cx);
+    } else if (scan_peek(s) == '(') {
+        scan_expected(s, "the type of one value, as in tensor<8x16xf32>");
     } else {
         skip_type(r);
         type = type_opaque(r->cx, standalone_text(r, start));

@@ -1,0 +1,5 @@
+sdy.mesh @mesh = <["x"=2, "y"=2]>
+func.func @main(%a: tensor<8x8xf32> {sdy.sharding = #sdy.sharding<@mesh, [{"x"}, {"y"}]>}) -> tensor<8x8xf32> {
+%r = "sdy.all_gather"(%a) {out_sharding = #sdy.sharding<@mesh, [{}, {}]>, sharding = 3} : (tensor<8x8xf32>) -> tensor<8x8xf32>
+return %r : tensor<8x8xf32>
+}
