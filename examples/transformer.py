@@ -1,6 +1,6 @@
 """Prints the web page's first example: a transformer layer, with one poor annotation.
 
-    python examples/transformer.py > server/web/examples/transformer.mlir
+python examples/transformer.py > server/web/examples/transformer.mlir
 """
 
 import jax
@@ -24,7 +24,7 @@ def attention(params: Params, x: jax.Array) -> jax.Array:
 
 def mlp(params: Params, x: jax.Array) -> jax.Array:
     # The mistake: a constraint left over from fully sharded training gathers the whole weight.
-    down = jax.lax.with_sharding_constraint(params["down"], NamedSharding(MESH, PartitionSpec()))
+    down: jax.Array = jax.lax.with_sharding_constraint(params["down"], NamedSharding(MESH, PartitionSpec()))
     return jnp.tanh(x @ params["up"]) @ down
 
 

@@ -59,7 +59,8 @@ BytesResult bytes_append(ByteBuffer *buffer, const void *bytes, size_t count) {
         return BYTES_NO_MEMORY;
     }
     // Only once the first bytes have come, or a silent client would pin a huge page.
-    if (needed > HUGE_PAGE_BYTES && buffer->capacity >= REMAPPED_BYTES && buffer->capacity != buffer->advised_capacity) {
+    if (needed > HUGE_PAGE_BYTES && buffer->capacity >= REMAPPED_BYTES &&
+        buffer->capacity != buffer->advised_capacity) {
         advise_huge_pages(buffer->data);
         buffer->advised_capacity = buffer->capacity;
     }

@@ -44,12 +44,10 @@ def doubling_calls(depth: int) -> bytes:
     signature = f"({TYPE}) -> {TYPE}"
     bodies = [f"%b = stablehlo.negate %x : {TYPE}"]
     bodies += [
-        f"%a = call @f{level}(%x) : {signature}\n    %b = call @f{level}(%a) : {signature}"
-        for level in range(depth)
+        f"%a = call @f{level}(%x) : {signature}\n    %b = call @f{level}(%a) : {signature}" for level in range(depth)
     ]
     functions = "".join(
-        f"  func.func private @f{level}(%x: {TYPE}) -> {TYPE} {{\n"
-        f"    {body}\n    return %b : {TYPE}\n  }}\n"
+        f"  func.func private @f{level}(%x: {TYPE}) -> {TYPE} {{\n    {body}\n    return %b : {TYPE}\n  }}\n"
         for level, body in enumerate(bodies)
     )
     return module(f"%result = call @f{depth}(%input) : {signature}", functions)

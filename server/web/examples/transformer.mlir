@@ -54,7 +54,7 @@ module @jit_layer attributes {mhlo.num_partitions = 8 : i32, mhlo.num_replicas =
 #loc16 = loc("transformer.py":21:12 to :57)
 #loc17 = loc("transformer.py":22:11 to :60)
 #loc18 = loc("transformer.py":33:8 to :33)
-#loc19 = loc("transformer.py":27:11 to :97)
+#loc19 = loc("transformer.py":27:22 to :108)
 #loc20 = loc("transformer.py":35:19 to :33)
 #loc21 = loc("transformer.py":28:20 to :36)
 #loc22 = loc("transformer.py":28:11 to :37)
