@@ -27,6 +27,8 @@ QUICK_COMPILE = {
     "xla_llvm_disable_expensive_passes": True,
     "xla_cpu_use_fusion_emitters": False,
     "xla_cpu_parallel_codegen_split_count": 1,
+    # The simplifier aborts on some valid convolutions with a reversed window.
+    "xla_disable_hlo_passes": "algsimp,cpu-parallel-task-assigner",
 }
 
 
