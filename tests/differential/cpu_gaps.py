@@ -49,7 +49,9 @@ def without_ragged_dots(program: str) -> str:
         operands = map(jax.ShapeDtypeStruct, shapes, (np.float32, np.float32, np.int32))
         module = jax.jit(by_rows if "rhs_group" in found[2] else over_rows).lower(*operands).as_text()
         name = f"@ragged_dot_{len(functions)}"
-        functions.append(module[module.index("func.func") : module.rindex("}")].replace("public @main", f"private {name}"))
+        functions.append(
+            module[module.index("func.func") : module.rindex("}")].replace("public @main", f"private {name}")
+        )
         return f"func.call {name}{found[1]} : {found[3]}"
 
     program = RAGGED_DOT.sub(as_call, program)

@@ -40,7 +40,9 @@ PROGRAMS_PER_WORKER = 500  # JAX's caches only grow
 def daemon(command: str) -> Iterator[int]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    with subprocess.Popen([command, "--port", str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+    with subprocess.Popen(
+        [command, "--port", str(port)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as child:
         try:
             while child.poll() is None:
                 with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
@@ -67,7 +69,12 @@ def compare(program: programs.Program, reply: dict[str, Any]) -> str | None:
 
     outputs = devices.run_on_one(cpu_gaps.closed(program.reference), program.inputs)
     wanted = shards(outputs, "outputs")
-    got = devices.run(cpu_gaps.closed(reply["program"]), shards(program.inputs, "inputs"), [w[0] for w in wanted], program.device_count)
+    got = devices.run(
+        cpu_gaps.closed(reply["program"]),
+        shards(program.inputs, "inputs"),
+        [w[0] for w in wanted],
+        program.device_count,
+    )
     for i, whole in enumerate(outputs):
         scale = float(np.abs(whole).max(initial=0))
         for device in range(program.device_count):
@@ -126,7 +133,9 @@ def main() -> None:
     while seeds:
         failures += check_some(seeds, options, kinds)
         done = options.count - len(seeds)
-        print(f"{done - failures} of {done} programs agree, with {kinds.total()} steps of {len(kinds)} kinds", flush=True)
+        print(
+            f"{done - failures} of {done} programs agree, with {kinds.total()} steps of {len(kinds)} kinds", flush=True
+        )
     if failures:
         sys.exit(f"The modules that failed are in {options.folder}. To repeat one: make differential SEED=n COUNT=1")
 
