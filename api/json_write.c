@@ -8,8 +8,8 @@
 enum {
     LONGEST_ESCAPE = 6,
     CHUNK_SIZE = 16,
-    LEAST_GAP = LONGEST_ESCAPE + CHUNK_SIZE,
-    MOST_FIRST_GAP = 2 << 20, // enough for the quotes and line ends of a very large model
+    LEAST_GAP = CHUNK_SIZE, // which has room for an escape too
+    MOST_FIRST_GAP = 2 << 20,
 };
 
 static bool is_plain(unsigned char c) {
@@ -79,10 +79,12 @@ static void escape_character(Buffer *out, size_t *to, size_t *from) {
     *from += length ? length : 1;
 }
 
-// The text still to be escaped is moved ahead, leaving a gap for escapes to fill. Each gap is larger than the last.
-void put_string_end(Buffer *out, size_t start) {
-    size_t from = start + take_plain(NULL, out->data + start, out->size - start), to = from;
-    size_t gap = (size_t)int_min((int64_t)(out->size - from) / 8, MOST_FIRST_GAP) + 2 * LEAST_GAP;
+// When the gap runs out, the text still to be escaped is moved ahead. Each new gap is larger than the last.
+void put_string_end(Buffer *out, OpenString string) {
+    size_t to = string.start, from = string.text_start;
+    if (from == to)
+        from = to += take_plain(NULL, out->data + from, out->size - from);
+    size_t gap = (size_t)int_min((int64_t)(out->size - from) / 8, MOST_FIRST_GAP) + 2 * (size_t)LEAST_GAP;
     while (from < out->size) {
         context_tick(out->arena->cx);
         if (from - to < LEAST_GAP) {
@@ -92,10 +94,11 @@ void put_string_end(Buffer *out, size_t start) {
             out->size += gap;
             gap *= 2;
         }
-        escape_character(out, &to, &from);
         size_t plain = take_plain(out->data + to, out->data + from, out->size - from);
         to += plain;
         from += plain;
+        if (from < out->size)
+            escape_character(out, &to, &from);
     }
     out->size = to;
     buffer_add_char(out, '"');

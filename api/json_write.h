@@ -52,20 +52,27 @@ static inline void put_int(Buffer *out, const char *key, int64_t value) {
     buffer_add_int(out, value);
 }
 
-// Starts a string, whose text the caller appends as it is. put_string_end, given the result, escapes it in place,
-// so that a large module is never held twice.
-static inline size_t put_string_start(Buffer *out, const char *key) {
+// A string whose text the caller appends as it is, and which is then escaped in place, so that a large module is
+// never held twice.
+typedef struct {
+    size_t start, text_start; // escapes fill the gap between the two
+} OpenString;
+
+// With more escapes than expected, the text has to be moved to make room.
+static inline OpenString put_string_start(Buffer *out, const char *key, size_t expected_escapes) {
     put_raw(out, key, STR("\""));
-    return out->size;
+    buffer_reserve(out, expected_escapes);
+    out->size += expected_escapes;
+    return (OpenString){out->size - expected_escapes, out->size};
 }
 
 // Bytes that are not UTF-8 become U+FFFD.
-void put_string_end(Buffer *out, size_t start);
+void put_string_end(Buffer *out, OpenString string);
 
 static inline void put_string(Buffer *out, const char *key, Str text) {
-    size_t start = put_string_start(out, key);
+    OpenString string = put_string_start(out, key, 0);
     buffer_add(out, text);
-    put_string_end(out, start);
+    put_string_end(out, string);
 }
 
 static inline void put_text(Buffer *out, const char *key, const char *text) {

@@ -137,9 +137,9 @@ void reply_put_report(Reply *reply) {
     put_uncosted(reply, job->report);
     put_object_end(out);
     if (reply->include & INCLUDE_PROGRAM) {
-        size_t start = put_string_start(out, "program");
+        OpenString text = put_module_start(out, "program", job->program->graph);
         job_write_program(job, out);
         stages_enter(job->stages, "encode");
-        put_string_end(out, start);
+        put_string_end(out, text);
     }
 }

@@ -159,9 +159,9 @@ void reply_put_shardings(Reply *reply) {
     if (job->shardings->explanation)
         reply_put_explanation(reply, job->shardings->explanation);
     if (reply->include & INCLUDE_STABLEHLO) {
-        size_t start = put_string_start(reply->out, "stablehlo");
+        OpenString text = put_module_start(reply->out, "stablehlo", job->graph);
         job_write_module(job, reply->out);
         stages_enter(job->stages, "encode");
-        put_string_end(reply->out, start);
+        put_string_end(reply->out, text);
     }
 }

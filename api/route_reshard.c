@@ -42,9 +42,9 @@ static void put_answer(Buffer *out, const ReshardAnswer *answer, uint32_t rank, 
     put_number(out, "seconds", answer->steps.seconds);
     put_int(out, "peak_memory_bytes", answer->peak_memory_bytes);
     if (include & INCLUDE_PROGRAM) {
-        size_t start = put_string_start(out, "program");
+        OpenString text = put_module_start(out, "program", answer->program->graph);
         text_write(out, answer->program->graph, NULL);
-        put_string_end(out, start);
+        put_string_end(out, text);
     }
 }
 

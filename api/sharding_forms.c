@@ -39,9 +39,9 @@ void put_partition_spec(Buffer *out, const Sharding *sharding, uint32_t rank) {
 }
 
 void put_hlo_sharding(Buffer *out, const Sharding *sharding, uint32_t rank) {
-    size_t start = put_string_start(out, "hlo_sharding");
+    OpenString text = put_string_start(out, "hlo_sharding", 0);
     hlo_sharding_print(out, sharding, rank);
-    put_string_end(out, start);
+    put_string_end(out, text);
 }
 
 // DTensor splits a dimension by the mesh's axes from left to right.

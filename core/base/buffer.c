@@ -12,6 +12,10 @@ void buffer_grow(Buffer *buffer, size_t more) {
 }
 
 void buffer_add_int(Buffer *buffer, int64_t value) {
+    if (value >= 0 && value <= UINT32_MAX) {
+        buffer_add_u32(buffer, (uint32_t)value);
+        return;
+    }
     char digits[20], *first = digits + sizeof digits;
     uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
     do {

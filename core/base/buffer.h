@@ -34,6 +34,17 @@ static inline void buffer_add_char(Buffer *buffer, char c) {
     buffer->size++;
 }
 
+// The digits go straight to their places: read back from a scratch array, they would stall the processor.
+static inline void buffer_add_u32(Buffer *buffer, uint32_t value) {
+    size_t count = 1;
+    for (uint64_t bound = 10; value >= bound; bound *= 10)
+        count++;
+    char *first = buffer_reserve(buffer, count);
+    buffer->size += count;
+    for (; count > 0; value /= 10)
+        first[--count] = (char)('0' + value % 10);
+}
+
 void buffer_add_int(Buffer *buffer, int64_t value);
 void buffer_format(Buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 // `text` as an MLIR string literal, quotes and escapes included.

@@ -135,10 +135,11 @@ bool axes_can_coexist(Axes axes, AxisRef ref) {
     return true;
 }
 
+// Positions fit 32 bits, in which division is quicker.
 int64_t axes_index_at(const Mesh *mesh, Axes axes, int64_t position) {
     int64_t index = 0;
     FOR_EACH (ref, axes)
-        index = index * ref->size + position / axis_stride(mesh, *ref) % ref->size;
+        index = index * ref->size + (uint32_t)position / (uint32_t)axis_stride(mesh, *ref) % ref->size;
     return index;
 }
 

@@ -8,23 +8,12 @@ static void start_line(Writer *writer) {
     buffer_add(writer->out, (Str){LINE_START, (size_t)int_min(1 + 2 * (int64_t)writer->depth, sizeof LINE_START - 1)});
 }
 
-// The hottest function of the writer, so its digits go straight to their place.
 static void write_value(Writer *writer, ValueId value) {
-    Buffer *out = writer->out;
-    uint32_t number = value;
-    if (value - writer->first_argument < writer->argument_count) {
-        number -= writer->first_argument;
-        PUT(out, "%arg");
-    } else {
-        PUT(out, "%");
-    }
-    size_t digits = 1;
-    for (uint64_t power = 10; power <= number; power *= 10)
-        digits++;
-    char *first = buffer_reserve(out, digits);
-    out->size += digits;
-    for (; digits > 0; number /= 10)
-        first[--digits] = (char)('0' + number % 10);
+    bool is_argument = value - writer->first_argument < writer->argument_count;
+    buffer_add_char(writer->out, '%');
+    if (is_argument)
+        PUT(writer->out, "arg");
+    buffer_add_u32(writer->out, is_argument ? value - writer->first_argument : value);
 }
 
 void write_argument(Writer *writer, ValueId value) {
