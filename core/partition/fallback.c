@@ -15,8 +15,9 @@ static bool takes_as_is(Search *search, const Node *node, uint32_t input, Layout
 }
 
 static const char *cause_of(Search *search, const Node *node, uint32_t input, const Layout *layout) {
-    const Rule *rule = rules_for(search->catalog->rules, search->flow->graph, node->kind->op);
-    if (node->kind->ways.count == 0 || !rule)
+    const Kind *kind = node->kind;
+    const Rule *rule = kind->ways.count ? rules_for(search->catalog->rules, search->flow->graph, kind->op) : NULL;
+    if (!rule)
         return "it has no sharding rule";
     for (uint32_t d = 0; d < rule->tensors[input].rank; d++)
         FOR_EACH (factor, rule->tensors[input].dims[d])

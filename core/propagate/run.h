@@ -15,6 +15,7 @@ typedef struct {
     Explanation *explanation;   // or NULL
 
     uint8_t *pending;      // by node: a bit for each round in which a visit could change something
+    uint8_t *busy;         // likewise by block of nodes, so that many priorities do not each sweep them all
     uint8_t *state;        // by node
     uint32_t *uses_gone;   // by tensor: uses in removed nodes; NULL if none can be removed
     VEC(NodeId) woken;     // a stack

@@ -7,7 +7,7 @@
 #include "core/import/annotations.h"
 #include "core/propagate/manual.h"
 
-enum { ROUND_COUNT = 5, ALL_ROUNDS = 31 };
+enum { ROUND_COUNT = 5, ALL_ROUNDS = 31, BLOCK_NODES = 128 };
 enum { ON_STACK = 1, REMOVED = 2 };
 
 typedef struct {
@@ -50,6 +50,11 @@ static void push(Run *run, NodeId node) {
     VEC_PUSH(run->scratch, run->woken, node);
 }
 
+static void mark_pending(Run *run, NodeId node, uint8_t rounds) {
+    run->pending[node] |= rounds;
+    run->busy[node / BLOCK_NODES] |= rounds;
+}
+
 static void touch_users(Run *run, TensorId tensor, bool wake) {
     const Network *network = run->network;
     FOR_EACH_USE(use, network, tensor) {
@@ -57,7 +62,7 @@ static void touch_users(Run *run, TensorId tensor, bool wake) {
         if (reader == NO_ID)
             continue;
         const Timing *timing = &TIMINGS[network->nodes.items[reader].kind];
-        run->pending[reader] |= timing->rounds;
+        mark_pending(run, reader, timing->rounds);
         if (wake && timing->rounds && !timing->deferred)
             push(run, reader);
     }
@@ -74,7 +79,7 @@ static void touch(Run *run, TensorId home, bool wake) {
                         wake);
     }
     if (node && node->kind != NODE_INERT) {
-        run->pending[producer] |= TIMINGS[node->kind].rounds;
+        mark_pending(run, producer, TIMINGS[node->kind].rounds);
         if (wake)
             push(run, producer);
     }
@@ -237,22 +242,31 @@ static void visit_outputs(Run *run) {
         visit(run, id);
 }
 
+static void sweep_block(Run *run, NodeId first, NodeId end) {
+    uint8_t round = (uint8_t)(1U << run->round), *busy = &run->busy[first / BLOCK_NODES];
+    *busy &= (uint8_t)~round;
+    for (NodeId id = first; id < end; id++) {
+        if (!(run->pending[id] & round) || run->state[id] == REMOVED)
+            continue;
+        run->sweep = id;
+        visit_or_remove(run, id);
+        while (run->woken.count) {
+            NodeId woken = run->woken.items[--run->woken.count];
+            run->state[woken] = 0;
+            visit_or_remove(run, woken);
+        }
+        *busy |= run->pending[id] & round; // a node may sit a round out
+    }
+}
+
 void schedule_rounds(Run *run) {
     NodeId count = run->network->first_output_node;
     for (run->round = 0; run->round < ROUND_COUNT; run->round++) {
         context_poll(run->cx);
         visit_outputs(run);
-        for (NodeId id = 0; id < count; id++) {
-            if (!(run->pending[id] >> run->round & 1) || run->state[id] == REMOVED)
-                continue;
-            run->sweep = id;
-            visit_or_remove(run, id);
-            while (run->woken.count) {
-                NodeId woken = run->woken.items[--run->woken.count];
-                run->state[woken] = 0;
-                visit_or_remove(run, woken);
-            }
-        }
+        for (NodeId first = 0; first < count; first += BLOCK_NODES)
+            if (run->busy[first / BLOCK_NODES] >> run->round & 1)
+                sweep_block(run, first, (NodeId)int_min(count, (int64_t)first + BLOCK_NODES));
         visit_outputs(run);
     }
 }
@@ -260,11 +274,12 @@ void schedule_rounds(Run *run) {
 void schedule_start(Run *run) {
     const Network *network = run->network;
     run->pending = NEW_ARRAY(run->scratch, uint8_t, network->nodes.count);
+    run->busy = NEW_ARRAY(run->scratch, uint8_t, network->nodes.count / BLOCK_NODES + 1);
     run->state = NEW_ARRAY(run->scratch, uint8_t, network->nodes.count);
     if (network->unused.count)
         run->uses_gone = NEW_ARRAY(run->scratch, uint32_t, network->tensors.count);
     FOR_EACH (id, network->unused)
-        run->pending[*id] = 1;
+        mark_pending(run, *id, 1);
 }
 
 bool schedule_was_removed(const Run *run, NodeId node) {

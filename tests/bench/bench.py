@@ -159,7 +159,7 @@ def throughput() -> None:
         print("  not measured: install wrk")
         return
     example = (ROOT / "examples/mlp.json").read_bytes()
-    with Daemon("--log-level", "error") as daemon:
+    with Daemon() as daemon:
         peer = requests_per_second(daemon, "/healthz")
         print(f"  {'/healthz':38} {peer:8.0f} a second")
         for path in ("/v1/propagate", "/v1/partition"):
@@ -167,7 +167,7 @@ def throughput() -> None:
             print(f"  {path + ', examples/mlp.json':38} {rate:8.0f} a second   {rate / peer:.2f} of /healthz")
     module, rates = transformer(2000), []
     for workers in (n for n in (1, 2, 4, 8, 16) if n <= len(os.sched_getaffinity(0))):
-        with Daemon("--log-level", "error", "--workers", workers) as daemon:
+        with Daemon("--workers", workers) as daemon:
             rates.append(requests_per_second(daemon, "/v1/partition?include=", module, 4 * workers))
         name = f"/v1/partition, 2,000 ops, --workers {workers}"
         print(f"  {name:38} {rates[-1]:8.0f} a second   {rates[-1] / rates[0]:.2f} times one worker")

@@ -95,7 +95,9 @@ class RepliesTest(DaemonTest):
 
 class SpecTest(unittest.TestCase):
     # A code is the first string after FAULT_..., an HTTP status, or the start of a call that takes one.
-    ERROR = re.compile(r'(?:\bFAULT_[A-Z]+,|\b\w*(?:FAIL|fail|problem|field_choice)\w*\([^";{]*?)\s*"([a-z]+(?:_[a-z]+)*)",')
+    ERROR = re.compile(
+        r'(?:\bFAULT_[A-Z]+,|\b\w*(?:FAIL|fail|problem|field_choice)\w*\([^";{]*?)\s*"([a-z]+(?:_[a-z]+)*)",'
+    )
     WARNING = re.compile(r'\bwarn\w*\([^";{]*"([a-z]+(?:_[a-z]+)+)"')
 
     def test_every_schema_is_valid_and_used(self) -> None:
