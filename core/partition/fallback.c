@@ -1,7 +1,7 @@
 // Tells a gather that an op forces from a reshard that was chosen.
 #include "core/partition/emit.h"
 
-enum { MAX_HOPS = 16 }; // a gather may have been moved this far ahead of its op, to where the data is smaller
+enum { MAX_STEPS = 64 }; // a gather may have moved well ahead of its op: out of a loop, or to where data is smaller
 
 static bool takes_as_is(Search *search, const Node *node, uint32_t input, Layout *layout) {
     if (node->kind->ways.count == 0)
@@ -26,27 +26,32 @@ static const char *cause_of(Search *search, const Node *node, uint32_t input, co
     return "it cannot run on shards of these sizes";
 }
 
-void transfer_note_fallback(Search *search, uint32_t use, Transfer *transfer) {
+// Follows a wire for as long as it is held in larger shards than propagation gave it.
+static bool find_forcing_op(Search *search, WireId id, Transfer *transfer, int *steps_left) {
     const Flow *flow = search->flow;
-    if (sharding_tile_count(transfer->to) >= sharding_tile_count(transfer->from))
-        return;
-    for (int hop = 0; hop < MAX_HOPS; hop++) {
-        NodeId id = flow->uses.items[use].node;
-        const Node *node = &flow->nodes.items[id];
+    const Wire *wire = &flow->wires.items[id];
+    for (uint32_t r = 0; r < wire->readers && --*steps_left > 0; r++) {
+        uint32_t use = flow->readers[wire->first_reader + r];
+        const Node *node = &flow->nodes.items[flow->uses.items[use].node];
         uint32_t input = use - node->first_use;
-        if (node->role != NODE_OP)
-            return;
-        Layout *stated = layout_with_unreduced(search->layouts, search->stated[flow->uses.items[use].wire], (Axes){0});
-        if (search_chosen(search, id)->layouts[input]->bytes <= stated->bytes)
-            return;
-        if (!takes_as_is(search, node, input, stated)) {
-            transfer->kind = TRANSFER_FALLBACK;
+        if (search_chosen(search, flow->uses.items[use].node)->layouts[input]->bytes <= search->stated[id]->bytes)
+            continue;
+        Layout *stated = layout_with_unreduced(search->layouts, search->stated[id], (Axes){0});
+        if (node->role == NODE_OP && !takes_as_is(search, node, input, stated)) {
             transfer->op = node->op;
             transfer->cause = cause_of(search, node, input, stated);
-            return;
+            return true;
         }
-        if (node->output_count != 1 || flow->wires.items[node->first_wire].readers == 0)
-            return;
-        use = flow->readers[flow->wires.items[node->first_wire].first_reader];
+        for (uint32_t i = 0; i<node->output_count && * steps_left> 0; i++)
+            if (find_forcing_op(search, node->first_wire + i, transfer, steps_left))
+                return true;
     }
+    return false;
+}
+
+void transfer_note_fallback(Search *search, uint32_t use, Transfer *transfer) {
+    int steps_left = MAX_STEPS;
+    if (sharding_tile_count(transfer->to) < sharding_tile_count(transfer->from) &&
+        find_forcing_op(search, search->flow->uses.items[use].wire, transfer, &steps_left))
+        transfer->kind = TRANSFER_FALLBACK;
 }
