@@ -78,10 +78,10 @@ static Overrides read_overrides(Field shardings, const Job *job) {
     return (Overrides){overrides.items, overrides.count};
 }
 
-GraphRequest request_read_graph(Call *call, const Body *body, Includes offered) {
+GraphRequest request_read_graph(Call *call, const Body *body) {
     Field root = body->root, mesh_field = field_get(root, "mesh");
     GraphRequest request = {.job = {.cx = call->cx, .stages = &call->stages},
-                            .include = request_read_include(root, offered, INCLUDE_VALUES)};
+                            .include = request_read_include(root, INCLUDE_ALL, INCLUDE_VALUES)};
     Job *job = &request.job;
     job->costs = cost_options_read(root);
     job->forbidden = request_read_forbidden(root);

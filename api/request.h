@@ -16,9 +16,9 @@ typedef struct {
     Overrides overrides;
 } GraphRequest;
 
-// Reads those fields, and imports the graph. `offered` has the parts that the route can include. The caller checks
-// the body's keys before, and reads any fields of its own after.
-GraphRequest request_read_graph(Call *call, const Body *body, Includes offered);
+// Reads those fields, and imports the graph. The caller checks the body's keys before, and reads any fields of its
+// own after. A part that the route does not make is no error, so that one request serves every route.
+GraphRequest request_read_graph(Call *call, const Body *body);
 
 // `otherwise` if the field is missing.
 Includes request_read_include(Field root, Includes offered, Includes otherwise);

@@ -5,7 +5,7 @@
 void route_partition(Call *call) {
     Body body = body_read(call, true);
     field_check_keys(body.root, NAMES(GRAPH_REQUEST_FIELDS));
-    GraphRequest request = request_read_graph(call, &body, INCLUDE_ALL);
+    GraphRequest request = request_read_graph(call, &body);
     body_close(&body);
 
     job_propagate(&request.job, request.overrides, request.include & INCLUDE_EXPLAIN);

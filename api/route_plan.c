@@ -131,7 +131,7 @@ void route_plan(Call *call) {
     Body body = body_read(call, true);
     field_check_keys(body.root,
                      NAMES(GRAPH_REQUEST_FIELDS, "devices", "memory_limit_bytes", "time_limit_seconds", "ties"));
-    GraphRequest request = request_read_graph(call, &body, INCLUDE_ALL);
+    GraphRequest request = request_read_graph(call, &body);
     PlanOptions options = read_options(body.root, &request.job, started);
     body_close(&body);
 

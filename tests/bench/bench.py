@@ -209,7 +209,8 @@ def reshards() -> None:
                 seconds = times(sizes, hardware)
                 median, most = statistics.median(seconds), max(seconds)
                 name = f"{'x'.join(map(str, sizes))}, {hardware or 'one switch'}"
-                print(f"  {name:38} median {1000 * median:.2f} ms ({median / peer:.1f} times), most {1000 * most:.2f} ms")
+                usual = f"median {1000 * median:.2f} ms ({median / peer:.1f} times)"
+                print(f"  {name:38} {usual}, most {1000 * most:.2f} ms")
 
 
 def main() -> None:
