@@ -20,7 +20,7 @@ API_OBJECTS := $(call objects_of,$(API_SOURCES))
 SERVER_OBJECTS := $(call objects_of,$(SERVER_SOURCES))
 UNIT_OBJECTS := $(call objects_of,$(UNIT_SOURCES))
 
-.PHONY: all test unit sanitized format format-check tidy clean
+.PHONY: all test unit sanitized sanitized-tests format format-check tidy clean
 all: $(BUILD)/shardd
 
 include $(wildcard mk/*.mk)
@@ -46,14 +46,17 @@ SANITIZED_MAKE = $(MAKE) --no-print-directory BUILD=build/sanitized OPTIMIZE='$(
 sanitized:
 	@$(SANITIZED_MAKE) build/sanitized/shardd
 
+# One sub-make for both, since two would race for the same objects.
+sanitized-tests:
+	@$(SANITIZED_MAKE) build/sanitized/unit build/sanitized/replay
+
 # SUITE=name runs one suite.
-unit:
-	@$(SANITIZED_MAKE) build/sanitized/unit
+unit: sanitized-tests
 	$(if $(SUITE),CK_RUN_SUITE=$(SUITE)) build/sanitized/unit
 
 test: unit e2e
 
-FILES ?= $(shell find core api server tests -name '*.[ch]')
+FILES ?= $(shell find core api server tests -name '*.[ch]' -not -path '*/node_modules/*')
 
 format:
 	@clang-format -i $(FILES)
@@ -61,8 +64,11 @@ format:
 format-check:
 	@clang-format --dry-run --Werror $(FILES)
 
+# With its default budget for a function, the analyzer takes ten times as long.
+ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
+
 tidy:
-	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(BASE_FLAGS)
+	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(BASE_FLAGS) $(ANALYZER_BUDGET)
 
 clean:
 	rm -rf build

@@ -33,8 +33,7 @@ $(FUZZ_TARGETS): fuzz-%: fuzzers fuzz-seeds
 		-dict=tests/fuzz/$*.dict -artifact_prefix=build/fuzz/$*- \
 		build/fuzz/corpus/$* $(FUZZ_SEEDS)/$* $(wildcard tests/fuzz/*/$*)
 
-replay: fuzz-seeds
-	@$(SANITIZED_MAKE) build/sanitized/replay
+replay: fuzz-seeds sanitized-tests
 	@build/sanitized/replay $(FUZZ_SEEDS)/*/* $(wildcard tests/fuzz/findings/*/*)
 	@build/sanitized/replay --fail-allocations $(SWEEP_INPUTS)
 
