@@ -9,10 +9,10 @@ The file is a list of tables: {"hardware", "gpus", "nodes", "collective", "rows"
 import argparse
 import json
 import math
-import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,7 +90,9 @@ def read_tables(path: Path) -> list[Table]:
 
 def nvlink_curve(p: Parameters, generation: str, kind: str) -> Curve:
     """Each figure is a generation's times a collective's, so that other tables predict one that is left out."""
-    base, ramp, efficiency = (p[f"{generation} {name}"] * p[f"{kind} {name}"] for name in ("base", "ramp", "efficiency"))
+    base, ramp, efficiency = (
+        p[f"{generation} {name}"] * p[f"{kind} {name}"] for name in ("base", "ramp", "efficiency")
+    )
     gain = p[f"{generation} in-switch gain"] if kind == "all_reduce" else 1
     return Curve(base, p["all_to_all step" if kind == "all_to_all" else "step"], ramp, p["span"], efficiency * gain)
 
@@ -150,18 +152,20 @@ def summarise(title: str, found: dict[Table, list[float]]) -> list[float]:
     medians = []
     for place, across in (("in one node", False), ("across nodes", True)):
         rows = [error for table, listed in found.items() if (table.nodes > 1) == across for error in listed]
-        medians.append(statistics.median(rows))
-        print(f"{title}, {place}: median {medians[-1]:.1%}, 90th percentile {np.percentile(rows, 90):.1%}, {len(rows)} rows")
+        medians.append(median(rows))
+        print(f"{title}, {place}: median {medians[-1]:.1%}, 90th percentile {np.percentile(rows, 90):.1%}")
     return medians
 
 
 def as_c(p: Parameters) -> str:
     def macro(name: str, curves: list[Curve]) -> str:
-        rows = [f"    {{{c.base:.3g}, {c.step:.3g}, {c.ramp:.3g}, {c.span:.3g}, {c.efficiency:.3g}}}, /* {kind} */ \\\n"
-                for kind, c in zip(COLLECTIVES, curves, strict=True)]
+        rows = [
+            f"    {{{c.base:.3g}, {c.step:.3g}, {c.ramp:.3g}, {c.span:.3g}, {c.efficiency:.3g}}}, /* {kind} */ \\\n"
+            for kind, c in zip(COLLECTIVES, curves, strict=True)
+        ]
         return f"#define {name.upper()}_CURVES {{ \\\n{''.join(rows)}}}\n"
 
-    head = "// Written by tools/fit_collectives.py. Each row is a Curve: base, step, ramp, span, efficiency.\n// clang-format off\n"
+    head = "// Written by tools/fit_collectives.py. Each row is a Curve.\n// clang-format off\n"
     nvlink = [macro(generation, [nvlink_curve(p, generation, kind) for kind in COLLECTIVES]) for generation in NVLINK]
     return head + "".join(nvlink) + macro("network", [network_curve(p, kind) for kind in COLLECTIVES])
 
@@ -175,11 +179,13 @@ def main() -> None:
     whole = fit(tables)
     fitted, alone = {table: errors(whole, table) for table in tables}, held_out(tables, id)
     for table in tables:
-        print(f"{table.label:26} fitted {statistics.median(fitted[table]):6.1%}, left out {statistics.median(alone[table]):6.1%}")
+        print(f"{table.label:26} fitted {median(fitted[table]):6.1%}, left out {median(alone[table]):6.1%}")
     summarise("fitted", fitted)
     in_node, across = summarise("left out", alone)
     # The harder test: H100 goes out together with H200, and all the tables of one cluster go out at once.
-    summarise("left out with its twins", held_out(tables, lambda t: (t.generation, t.kind if t.nodes == 1 else t.devices)))
+    summarise(
+        "left out with its twins", held_out(tables, lambda t: (t.generation, t.kind if t.nodes == 1 else t.devices))
+    )
     if options.write:
         options.write.write_text(as_c(whole))
     if in_node > 0.10 or across > 0.25:

@@ -32,7 +32,9 @@ SMALL_MODEL_HARDWARE = '{"flops_per_second": 3.2e12, "link_bytes_per_second": 1e
 
 def partition(shardd: str, module: str, hardware: str) -> dict[str, Any]:
     request = {"graph": {"stablehlo": module}, "hardware": json.loads(hardware), "include": ["program"]}
-    done = subprocess.run([shardd, "partition", "-", "--json"], input=json.dumps(request), text=True, capture_output=True)
+    done = subprocess.run(
+        [shardd, "partition", "-", "--json"], input=json.dumps(request), text=True, capture_output=True
+    )
     if done.returncode:
         raise SystemExit(done.stdout + done.stderr)
     reply: dict[str, Any] = json.loads(done.stdout)
@@ -61,8 +63,10 @@ def xla_bytes(module: str, count: int) -> int:
 
 
 def summarise(title: str, ratios: list[float], within: int, bound: str) -> None:
-    print(f"{title}: {min(ratios):.2f} to {max(ratios):.2f}, geometric mean {statistics.geometric_mean(ratios):.2f}; "
-          f"{within} of {len(ratios)} within {bound}")
+    print(
+        f"{title}: {min(ratios):.2f} to {max(ratios):.2f}, geometric mean {statistics.geometric_mean(ratios):.2f}; "
+        f"{within} of {len(ratios)} within {bound}"
+    )
 
 
 def main() -> None:
@@ -70,7 +74,9 @@ def main() -> None:
     parser.add_argument("modules", nargs="+", type=Path, metavar="MODULE", help="StableHLO text; may be gzipped")
     parser.add_argument("--shardd", default="build/shardd")
     parser.add_argument("--hardware", default=SMALL_MODEL_HARDWARE, metavar="JSON", help="the request's field")
-    parser.add_argument("--most", type=float, default=1.1, help="fail if shardd's program needs more than this times XLA's")
+    parser.add_argument(
+        "--most", type=float, default=1.1, help="fail if shardd's program needs more than this times XLA's"
+    )
     options = parser.parse_args()
     estimates, programs = [], []
     print(f"{'module':24} {'reported':>10} {'ours':>10} {'XLA':>10}  reported/ours  ours/XLA")
