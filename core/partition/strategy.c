@@ -108,7 +108,7 @@ static const Strategy *finish(Catalog *catalog, const Kind *kind, Strategy draft
         if (kind->only_on && t >= kind->op->operand_count)
             sharding = sharding_replicated(cx, kind->only_on, type->rank);
         layouts[t] = layout_stated(&catalog->layouts, type, sharding, kind->zone);
-        if (layout_is_pending(layouts[t]))
+        if (draft.way && layout_is_pending(layouts[t]))
             layouts[t] = layout_intern(&catalog->layouts, type, layouts[t]->sharding, draft.way->combiner);
     }
     draft.shardings = shardings;
@@ -170,7 +170,7 @@ static bool leaves_free(const Kind *kind, const Strategy *strategy, Axes axes) {
         FOR_EACH (ref, axes)
             if (!sharding_leaves_free(strategy->shardings[t], *ref))
                 return false;
-    return strategy->pending.count == 0 || strategy->way->combiner == OP_ADD;
+    return !strategy->way || strategy->pending.count == 0 || strategy->way->combiner == OP_ADD;
 }
 
 // The lowering does not learn of the sum: to it, the axes are off limits.

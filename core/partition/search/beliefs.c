@@ -55,7 +55,7 @@ static void pass_messages(Search *search, bool forwards) {
     for (uint32_t step = 0; step < search->order.count; step++) {
         context_tick(search->catalog->cx);
         const Unit *unit = unit_at(search, step, forwards);
-        float belief[MAX_OPTIONS];
+        float belief[MAX_OPTIONS] = {0};
         sum_messages(unit, belief);
         for (const Link *link = unit->readers; forwards && link; link = link->next_of_producer)
             send(search, link, belief, true);
