@@ -41,6 +41,7 @@ static void add_primes(Atoms *atoms, uint32_t axis, int64_t pre, int64_t size, b
 
 bool atoms_cut(Atoms *atoms, const Mesh *mesh, const Sharding *a, const Sharding *b, bool large_primes_first) {
     atoms->mesh = mesh;
+    atoms->prices = NULL;
     atoms->left_alone = a ? a->replicated : (Axes){0};
     atoms->devices = 1;
     atoms->mixes_primes = false;

@@ -84,10 +84,19 @@ AtomSet layout_changes(const Layout *before, const Layout *after) {
 }
 
 double problem_seconds(const Problem *problem, Collective kind, const Atoms *atoms, AtomSet set, int64_t tiles) {
+    double bytes = problem->bytes / (double)tiles;
+    uint64_t bits;
+    memcpy(&bits, &bytes, sizeof bits);
+    uint64_t hash = ((bits >> 24) + (uint64_t)set * COLLECTIVE_COUNT + kind) * 0x9E3779B97F4A7C15U >> (64 - PRICE_BITS);
+    Price unkept = {0}, *price = atoms->prices ? &atoms->prices[hash] : &unkept;
+    if (price->set == set && price->kind == kind && price->bytes == bytes)
+        return price->seconds;
     AxisList axes;
     atoms_axes(atoms, set, &axes);
-    return spmd_collective_seconds(problem->model, problem->forbidden, kind, atoms->mesh, axes_of(&axes),
-                                   problem->bytes / (double)tiles);
+    double seconds =
+        spmd_collective_seconds(problem->model, problem->forbidden, kind, atoms->mesh, axes_of(&axes), bytes);
+    *price = (Price){bytes, seconds, set, kind};
+    return seconds;
 }
 
 void route_add(const Problem *problem, Route *route, unsigned kind, const Layout *after) {

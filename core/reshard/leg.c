@@ -100,8 +100,20 @@ static Floor floor_for(Resharder *resharder, const Mesh *mesh) {
     return *(const Floor *)*slot;
 }
 
+static Price *prices_for(Resharder *resharder, const Atoms *atoms) {
+    Arena *lasting = resharder->cx->lasting;
+    AxisRef key[1 + MAX_ATOMS];
+    key[0] = (AxisRef){.axis = atoms->mesh->id};
+    memcpy(key + 1, atoms->items, atoms->count * sizeof *key);
+    void **slot = table_slot(lasting, &resharder->prices, key, (1 + atoms->count) * sizeof *key);
+    if (!*slot)
+        *slot = NEW_ARRAY(lasting, Price, 1 << PRICE_BITS);
+    return *slot;
+}
+
 // Gives the problem its two ends. Returns whether cutting the mesh with its large primes first makes other atoms.
-static bool set_ends(Problem *problem, const Sharding *from, const Sharding *to, bool large_primes_first) {
+static bool set_ends(Resharder *resharder, Problem *problem, const Sharding *from, const Sharding *to,
+                     bool large_primes_first) {
     Atoms *atoms = arena_alloc_raw(problem->arena, 1, sizeof *atoms), *to_atoms = atoms;
     if (from->mesh != to->mesh || !axes_equal(from->replicated, to->replicated) ||
         !atoms_cut(atoms, from->mesh, from, to, large_primes_first)) {
@@ -109,6 +121,7 @@ static bool set_ends(Problem *problem, const Sharding *from, const Sharding *to,
         atoms_cut(atoms, from->mesh, from, NULL, large_primes_first);
         atoms_cut(to_atoms, to->mesh, to, NULL, large_primes_first);
     }
+    atoms->prices = prices_for(resharder, atoms);
     layout_of(&problem->from, atoms, from);
     layout_of(&problem->to, to_atoms, to);
     return atoms->mixes_primes || to_atoms->mixes_primes;
@@ -142,7 +155,7 @@ Leg leg_plan(Resharder *resharder, const Type *type, const Sharding *from, const
     for (int cut = 0, cuts = 1; cut < cuts; cut++) {
         Problem *problem = arena_alloc_raw(arena, 1, sizeof *problem);
         *problem = (Problem){arena, resharder->model, resharder->forbidden, leg.padded, bytes, {0}, {0}};
-        cuts = set_ends(problem, from, to, cut) ? 2 : 1;
+        cuts = set_ends(resharder, problem, from, to, cut) ? 2 : 1;
         Route route = best_route(resharder, problem, effort);
         if (cut == 0 || clearly_less(route.seconds, leg.route.seconds)) {
             leg.route = route;

@@ -13,6 +13,7 @@ struct Resharder {
     Arena *scratch;
     Table estimates, plans; // by type and both shardings
     Table floors;           // by mesh
+    Table prices;           // by mesh and atoms
     Table restated;         // by sharding and mesh
 };
 

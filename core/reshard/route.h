@@ -15,8 +15,18 @@ typedef uint32_t AtomSet;
     for (uint32_t atom##_rest = (set), atom; /* NOLINT(bugprone-macro-parentheses) */                                  \
          atom##_rest && ((atom) = (uint32_t)__builtin_ctz(atom##_rest), true); atom##_rest &= atom##_rest - 1)
 
+// A collective's time. Searches ask for the same few over and over, so the latest are kept, each at its hash.
+typedef struct {
+    double bytes, seconds;
+    AtomSet set; // empty until it is filled
+    Collective kind;
+} Price;
+
+enum { PRICE_BITS = 8 };
+
 typedef struct {
     const Mesh *mesh;
+    Price *prices;     // shared by equal cuts; or NULL
     Axes left_alone;   // manual axes, and the like: no step may use them, and they have no atoms
     int64_t devices;   // the product of the atoms' sizes
     bool mixes_primes; // some part of an axis could be cut with its primes in another order
