@@ -120,29 +120,32 @@ static ValueId emit_local(const Move *move, ValueId value) {
 // first and the stretches after.
 typedef struct {
     int64_t sizes[2 * MAX_ATOMS + 1], order[2 * MAX_ATOMS + 1];
-    uint32_t count, runs;
+    uint32_t count;
 } View;
 
+// How many values a shard holds of all the digits, in any dimension, that are more major than `spot`.
+static int64_t elements_before(const Move *move, const Layout *layout, Spot spot) {
+    int64_t count = spot.dim < move->shape.count ? local_pre(layout, spot) : 1;
+    for (uint32_t d = 0; d < spot.dim; d++)
+        count *= move->shape.items[d] / layout_shards(layout, d);
+    return count;
+}
+
 static View view_of(const Move *move, const Layout *layout, bool arriving) {
-    int64_t shape[MAX_RANK], starts[MAX_ATOMS], elements = 1, seen = 1;
-    local_shape(move, layout, shape);
-    for (uint32_t d = 0; d < move->shape.count; elements *= shape[d++])
-        for (uint32_t r = 0; r < move->run_count; r++) {
-            Spot spot = arriving ? move->runs[r].from : move->runs[r].to;
-            if (spot.dim == d)
-                starts[r] = elements * local_pre(layout, spot);
-        }
-    View view = {.runs = move->run_count};
+    int64_t elements = elements_before(move, layout, (Spot){move->shape.count, 1}), starts[MAX_ATOMS] = {0};
+    for (uint32_t r = 0; r < move->run_count; r++)
+        starts[r] = elements_before(move, layout, arriving ? move->runs[r].from : move->runs[r].to);
+    View view = {.count = 0};
     uint32_t stretches = 0;
-    while (seen < elements) {
+    for (int64_t seen = 1; seen < elements; view.count++) {
         uint32_t nearest = move->run_count;
         int64_t start = elements;
         for (uint32_t r = 0; r < move->run_count; r++)
             if (starts[r] >= seen && starts[r] < start)
                 start = starts[nearest = r];
         view.order[start > seen ? move->run_count + stretches++ : nearest] = view.count;
-        view.sizes[view.count] = start > seen ? start / seen : move->runs[nearest].size;
-        seen *= view.sizes[view.count++];
+        view.sizes[view.count] = start > seen ? start / int_max(seen, 1) : move->runs[nearest].size;
+        seen *= view.sizes[view.count];
     }
     return view;
 }

@@ -13,7 +13,7 @@ enum {
 };
 
 static int64_t padded_size(const Type *type, const Sharding *from, const Sharding *to, uint32_t dim) {
-    int64_t shards = int_lcm(axes_size(sharding_axes(from, dim)), axes_size(sharding_axes(to, dim)));
+    int64_t shards = int_max(int_lcm(axes_size(from->dims[dim].axes), axes_size(to->dims[dim].axes)), 1);
     return ceil_div(type->shape[dim], shards) * shards;
 }
 
@@ -27,7 +27,7 @@ typedef struct {
 } Shift;
 
 static Shift shift_at_end(const Type *type, const Sharding *end, uint32_t dim, int64_t padded, bool leaving) {
-    int64_t shards = axes_size(sharding_axes(end, dim)), size = type->shape[dim];
+    int64_t shards = axes_size(end->dims[dim].axes), size = type->shape[dim];
     int64_t own = ceil_div(size, shards), on_route = padded / shards;
     return (Shift){dim, size, leaving ? own : on_route, leaving ? on_route : own, end};
 }
@@ -43,7 +43,7 @@ bool needs_shift(const Type *type, const Sharding *from, const Sharding *to, uin
 }
 
 static Exchange exchange_for(Spmd *spmd, Shift shift) {
-    Axes axes = sharding_axes(shift.sharding, shift.dim);
+    Axes axes = shift.sharding->dims[shift.dim].axes;
     Exchange exchange = {.line = {spmd, shift.sharding->mesh, shift.dim, axes, axes_size(axes), NULL}};
     Holding holding = {.shard_size = shift.old_length, .stride = 1};
     for (int64_t shard = 0, first = 0; first < shift.size; shard++, first += shift.new_length)

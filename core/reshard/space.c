@@ -103,7 +103,7 @@ bool space_init(Space *space, const Problem *problem, bool exhaustive) {
     space->unit_count = space->slot_count = space->spare_count = 0;
     space->target_slots = space->recut_slots = 0;
     space->spare_room = 1;
-    int64_t used[MAX_RANK];
+    int64_t used[MAX_RANK] = {0};
     for (uint32_t d = 0; d < problem->shape.count; d++)
         if (!(used[d] = add_digits_of_ends(space, d)))
             return false;

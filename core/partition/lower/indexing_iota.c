@@ -116,7 +116,7 @@ static Pattern trace_reshape(Tracer *tracer, const Op *op, Part part) {
 static Pattern trace_broadcast(Tracer *tracer, const Op *op, Part part) {
     Ints dims = attrs_ints(op->attrs, KEY_BROADCAST_DIMENSIONS);
     Pattern pattern = trace(tracer, (Part){op->operands[0], ints_find(dims, part.dim), part.index});
-    pattern.dim = pattern.dim == NO_DIM ? NO_DIM : (int)dims.items[pattern.dim];
+    pattern.dim = (int)ints_at(dims, (uint32_t)pattern.dim, NO_DIM);
     return pattern;
 }
 

@@ -35,11 +35,11 @@ static void lookup_read(Lookup *lookup, const Graph *graph, const Op *op) {
     Ints partners = attrs_ints(op->attrs, writes ? KEY_SCATTER_INDICES_BATCHING_DIMS : KEY_START_INDICES_BATCHING_DIMS);
     for (uint32_t d = 0, next = 0; d < table->rank; d++) {
         int pair = ints_find(batch, d);
-        int slice_dim = pair >= 0 || ints_contain(dropped, d) ? -1 : (int)lookup->window_dims.items[next++];
+        int slice_dim = pair >= 0 || ints_contain(dropped, d) ? -1 : (int)ints_at(lookup->window_dims, next++, -1);
         int64_t window =
             slice_dim >= 0 ? slices->shape[slice_dim] : ints_at(attrs_ints(op->attrs, KEY_SLICE_SIZES), d, 1);
         lookup->dims[d] = (TableDim){table->shape[d], window, slice_dim, ints_find(map, d),
-                                     pair < 0 ? -1 : (int)partners.items[pair]};
+                                     (int)ints_at(partners, (uint32_t)pair, -1)};
     }
 }
 
