@@ -45,9 +45,9 @@ static void choose_shape(int64_t *sides, const Torus *torus, int64_t count) {
 }
 
 static void shape_torus(Machine *machine, const Torus *torus, int64_t count) {
-    if (torus->shape[0])
-        memcpy(machine->sides, torus->shape, sizeof machine->sides);
-    else
+    for (uint32_t d = 0; d < MAX_TORUS_RANK; d++)
+        machine->sides[d] = int_max(torus->shape[d], 1);
+    if (!torus->shape[0])
         choose_shape(machine->sides, torus, count);
     bool all_rings = true;
     for (uint32_t d = 0; d < torus->rank; d++) {
