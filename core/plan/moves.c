@@ -89,7 +89,7 @@ Moves moves_list(Context *cx, const Outline *outline, const Mesh *mesh) {
     moves.general_count = moves.all.count;
     add_moves_of_families(cx->arena, &moves, outline, mesh);
     moves.estimated_count = moves.all.count;
-    for (Anchoring anchoring = 0; anchoring < ANCHOR_COUNT; anchoring++)
+    for (Anchoring anchoring = ANCHOR_HEAVY_OPS; anchoring < ANCHOR_COUNT; anchoring++)
         VEC_PUSH(cx->arena, moves.all, (Move){.kind = MOVE_ANCHORING, .anchoring = anchoring});
     return moves;
 }

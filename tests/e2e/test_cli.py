@@ -41,6 +41,16 @@ class CommandTest(DaemonTest):
         self.assertRegex(report, r"1.5 KiB .*unreduced model .*all_reduce\(model\)")
         self.assertRegex(report, r"\n  sent +1.5 KiB\n")
 
+    def test_plan_report(self):
+        module = (
+            "func.func @main(%a: tensor<64x64xf32>) -> tensor<64x64xf32> {\n"
+            "  %0 = stablehlo.tanh %a : tensor<64x64xf32>\n  return %0 : tensor<64x64xf32>\n}\n"
+        )
+        report = self.succeed("plan", "-", "--devices", "4", "--memory-limit", "8KiB", stdin=module)
+        self.assertIn("Mesh @mesh: x=4\n", report)
+        self.assertRegex(report, r"Runners-up\n.*\n .* 32 KiB +no +x=")
+        self.assertRegex(report, r"the search finished\n(.*\n)*  peak memory +8 KiB\n")
+
     def test_alike_reshards_are_summed_and_ranked_again(self):
         def reshard(value, shape, seconds):
             return {"value": value, "shape": shape, "count": 1, "bytes_sent": 512, "seconds": seconds}
