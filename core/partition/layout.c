@@ -9,6 +9,18 @@ static bool uses_axes(const Sharding *sharding) {
     return sharding_tile_count(sharding) > 1 || sharding->unreduced.count;
 }
 
+static uint64_t order_of(const Sharding *sharding, Opcode combiner) {
+    const uint64_t prime = 1000003;
+    uint64_t order = combiner;
+    for (uint32_t d = 0; d <= sharding->rank; d++) {
+        Axes axes = d < sharding->rank ? sharding->dims[d].axes : sharding->unreduced;
+        order = order * prime + axes.count;
+        FOR_EACH (ref, axes)
+            order = ((order * prime + ref->axis) * prime + ref->pre_size) * prime + ref->size;
+    }
+    return order;
+}
+
 Layout *layout_intern(Layouts *layouts, const Type *type, const Sharding *sharding, Opcode combiner) {
     Context *cx = layouts->cx;
     combiner = sharding->unreduced.count ? combiner : OP_ADD;
@@ -19,8 +31,14 @@ Layout *layout_intern(Layouts *layouts, const Type *type, const Sharding *shardi
     while (layouts->counts.count <= type->id)
         VEC_PUSH(cx->lasting, layouts->counts, 0);
     const Type *local = sharding_local_type(cx, sharding, type);
-    Layout layout = {type, local, sharding, combiner, layouts->counts.items[type->id]++, (double)type_bytes(local),
-                     NULL};
+    Layout layout = {type,
+                     local,
+                     sharding,
+                     combiner,
+                     layouts->counts.items[type->id]++,
+                     (double)type_bytes(local),
+                     NULL,
+                     order_of(sharding, combiner)};
     return *slot = COPY_ARRAY(cx->lasting, &layout, 1);
 }
 

@@ -19,6 +19,7 @@ typedef struct Layout {
     uint32_t index; // among the layouts of its type
     double bytes;   // of one shard
     float *row;     // by index: the seconds to get there, or a negative number if not yet known
+    uint64_t order; // breaks ties. Unlike `index`, it does not depend on which layouts were met before.
 } Layout;
 
 typedef struct {

@@ -7,7 +7,9 @@ enum { MAX_SOURCES = 8 }; // how many earlier demands a reshard may start from
 static bool precedes(const Layout *a, const Layout *b) {
     if (layout_is_pending(a) != layout_is_pending(b))
         return layout_is_pending(a);
-    return a->bytes != b->bytes ? a->bytes > b->bytes : a->index < b->index;
+    if (a->bytes != b->bytes)
+        return a->bytes > b->bytes;
+    return a->order != b->order ? a->order < b->order : a->index < b->index;
 }
 
 static void add_demand(Bundle *bundle, Layout *layout) {
