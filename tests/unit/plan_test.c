@@ -10,6 +10,7 @@
 
 typedef struct {
     PlanRequest request;
+    double flops_per_byte;
     Partitioner *partitioner;
     const Plan *plan;
     const Propagation *shardings; // of the plan
@@ -24,7 +25,8 @@ static Problem problem_for(const Graph *graph, double flops_per_byte) {
                            .effort = 1,
                            .deadline = INFINITY};
     request.propagator = propagator_new(cx, graph, request.rules);
-    return (Problem){request, .partitioner = partitioner_new(cx, graph, request.rules, request.model, request.setup)};
+    return (Problem){request, flops_per_byte,
+                     .partitioner = partitioner_new(cx, graph, request.rules, request.model, request.setup)};
 }
 
 static Problem problem_new(Str text, double flops_per_byte) {
@@ -36,11 +38,20 @@ static Totals cost_of(const Problem *problem, const Propagation *shardings) {
     return report_totals(cx, problem->request.model, problem->request.graph, program);
 }
 
+// Every plan must cost the same when its module is read anew.
 static void solve(Problem *problem) {
     problem->plan = plan_search(cx, &problem->request);
     problem->shardings = propagate(problem->request.propagator, problem->plan->annotations);
     problem->totals = cost_of(problem, problem->shardings);
     ck_assert(problem->plan->finished);
+
+    Buffer written = {.arena = cx->arena};
+    text_write(&written, problem->request.graph,
+               &(WrittenShardings){problem->shardings->values, problem->shardings->outputs, NULL});
+    Problem again = problem_new(buffer_str(&written), problem->flops_per_byte);
+    Totals totals = cost_of(&again, propagate(again.request.propagator, (PropagateOptions){0}));
+    ck_assert_double_eq(totals.step_seconds, problem->totals.step_seconds);
+    ck_assert_double_eq(totals.peak_memory_bytes, problem->totals.peak_memory_bytes);
 }
 
 // The eleven ways in which two axes can lie on a matrix, as the axes of its rows and of its columns.
