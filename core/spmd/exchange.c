@@ -13,12 +13,25 @@ enum {
 };
 
 typedef struct {
-    ValueId value;
     int64_t *starts;          // where in `value` each device's buffer begins
     int64_t *firsts, *limits; // the part of the buffer that it fills
     int64_t first, limit;     // the same, over all devices
-    bool uniform;             // all starts are equal
+    ValueId value;
+    bool uniform; // all starts are equal
 } Layer;
+
+static bool continues(const Piece *last, Piece piece) {
+    return last->from == piece.from && last->to == piece.to && last->offset + last->length == piece.offset &&
+           last->position + last->length == piece.position;
+}
+
+static void add_piece(Exchange *exchange, Piece piece) {
+    uint32_t count = exchange->pieces.count;
+    if (count && continues(&exchange->pieces.items[count - 1], piece))
+        exchange->pieces.items[count - 1].length += piece.length;
+    else
+        VEC_PUSH(exchange->line.spmd->cx->arena, exchange->pieces, piece);
+}
 
 void exchange_want(Exchange *exchange, Holding holding, int64_t to, int64_t first, int64_t limit, int64_t position) {
     Context *cx = exchange->line.spmd->cx;
@@ -32,12 +45,7 @@ void exchange_want(Exchange *exchange, Holding holding, int64_t to, int64_t firs
                        .offset = holding.offset + within / holding.stride,
                        .position = position,
                        .length = int_min(limit - first, ceil_div(holding.shard_size - within, holding.stride))};
-        Piece *last = exchange->pieces.count ? &exchange->pieces.items[exchange->pieces.count - 1] : NULL;
-        if (last && last->from == piece.from && last->to == to && last->offset + last->length == piece.offset &&
-            last->position + last->length == position)
-            last->length += piece.length;
-        else
-            VEC_PUSH(cx->arena, exchange->pieces, piece);
+        add_piece(exchange, piece);
         first += piece.length;
         position += piece.length;
     }

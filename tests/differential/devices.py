@@ -22,14 +22,17 @@ ELEMENTS = {
 }
 
 # Compiling is nearly all of a program's time.
-QUICK_COMPILE = {
+QUICK_COMPILE: dict[str, int | str] = {
     "xla_backend_optimization_level": 0,
     "xla_llvm_disable_expensive_passes": True,
     "xla_cpu_use_fusion_emitters": False,
     "xla_cpu_parallel_codegen_split_count": 1,
-    # The simplifier aborts on some valid convolutions with a reversed window.
-    "xla_disable_hlo_passes": "algsimp,cpu-parallel-task-assigner",
 }
+
+
+def turn_off_simplifier() -> None:
+    """It aborts on some valid convolutions, on one device too. But XLA needs it for a pad that crops."""
+    QUICK_COMPILE["xla_disable_hlo_passes"] = "algsimp"
 
 
 def shard_index(axes: list[Any], mesh: Json, device: int) -> int:

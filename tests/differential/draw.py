@@ -35,6 +35,7 @@ class Draw:
         self.random = random.Random(seed)
         self.seed, self.axes, self.arguments, self.mesh = seed, axes, arguments, mesh
         self.inputs: list[Input] = []
+        self.taken = 0  # how many inputs
         self.extra_outputs: list[Array] = []
         self.names: list[str] = []
         self.growth = 0  # products and sums since values were last made small
@@ -80,12 +81,14 @@ class Draw:
 
     def fresh(self, shape: Sequence[int], low: int = -3, high: int = 3, dtype: Any = np.float32) -> Array:
         """A new input of the program."""
-        generator = np.random.default_rng([self.seed, len(self.inputs)])
+        generator = np.random.default_rng([self.seed, self.taken])
         return self.given(generator.integers(low, high + 1, tuple(shape)).astype(dtype))
 
     def given(self, data: np.ndarray) -> Array:
-        self.inputs.append(Input(data, self.spec(data.shape, even=True) if self.chance(0.8) else None))
-        x = lax.full(data.shape, 0, data.dtype) if self.arguments is None else self.arguments[len(self.inputs) - 1]
+        spec = self.spec(data.shape, even=True) if self.chance(0.8) else None
+        self.inputs[self.taken : self.taken + 1] = [Input(data, spec)]
+        x = lax.full(data.shape, 0, data.dtype) if self.arguments is None else self.arguments[self.taken]
+        self.taken += 1
         return self.constrain(x) if self.chance(0.3) else x
 
     def indices(self, shape: Sequence[int], size: int) -> Array:
@@ -113,6 +116,25 @@ class Draw:
                 inside = lax.lt(lax.broadcasted_iota(np.int32, x.shape, dim), np.int32(x.shape[dim]))
                 x = lax.select(inside, x, lax.full(x.shape, garbage, x.dtype))
         return x
+
+    def repeatable(self, function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+        """JAX may trace a body any number of times. Each time it makes the choices of the first."""
+        first: list[tuple[Any, int, int]] = []
+
+        def resume(state: tuple[Any, int, int]) -> None:
+            self.random.setstate(state[0])
+            self.taken, self.growth = state[1:]
+
+        def traced(x: Array) -> Array:
+            now = (self.random.getstate(), self.taken, self.growth)
+            first.append(now)
+            resume(first[0])
+            result = function(x)
+            if len(first) > 1:
+                resume(now)
+            return result
+
+        return traced
 
     def tame(self, x: Array) -> Array:
         self.growth = 0

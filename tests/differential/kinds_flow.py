@@ -9,23 +9,23 @@ from draw import Array, Draw, kind, step
 from jax import lax
 
 
-def body(draw: Draw, repeated: bool = False) -> Callable[[Array], Array]:
+def body(draw: Draw) -> Callable[[Array], Array]:
     """A function of a few steps that keeps its argument's shape."""
 
     def apply(x: Array) -> Array:
         draw.depth += 1
-        x = draw.tame(x) if repeated else x
+        x = draw.tame(x)
         for _ in range(draw.between(1, 2) if draw.depth < 3 else 0):
             x = step(draw, x, keep_shape=True)
         draw.depth -= 1
         return x
 
-    return apply
+    return draw.repeatable(apply)
 
 
 @kind(keeps_shape=True)
 def scan(draw: Draw, x: Array) -> Array:
-    apply, layers = body(draw, repeated=True), draw.fresh((draw.between(1, 4), *x.shape))
+    apply, layers = body(draw), draw.fresh((draw.between(1, 4), *x.shape))
     x, kept = lax.scan(lambda carry, layer: (apply(carry + layer), carry), x, layers, reverse=draw.chance(0.3))
     return x + kept[0] if draw.chance(0.5) else x
 
@@ -42,7 +42,7 @@ def accumulate(draw: Draw, x: Array) -> Array:
 
 @kind(0.7, keeps_shape=True, differentiable=False)
 def loop(draw: Draw, x: Array) -> Array:
-    apply, limit, watches = body(draw, repeated=True), draw.fresh((), 0, 3, np.int32), draw.chance(0.5)
+    apply, limit, watches = body(draw), draw.fresh((), 0, 3, np.int32), draw.chance(0.5)
 
     def goes_on(state: tuple[Array, Array]) -> Array:
         return (state[0] < limit) & (state[1].max() < 9 if watches else True)
@@ -53,14 +53,14 @@ def loop(draw: Draw, x: Array) -> Array:
 @kind(keeps_shape=True)
 def branch(draw: Draw, x: Array) -> Array:
     index = draw.indices((), 1) if draw.chance(0.7) else (x.sum() > 0).astype(np.int32)
-    result = lax.switch(index, [body(draw, repeated=True) for _ in range(draw.between(2, 3))], x)
+    result = lax.switch(index, [body(draw) for _ in range(draw.between(2, 3))], x)
     draw.growth = 2
     return result
 
 
 @kind(keeps_shape=True)
 def call(draw: Draw, x: Array) -> Array:
-    function = draw.one_of(jax.jit, jax.checkpoint)(body(draw, repeated=True))
+    function = draw.one_of(jax.jit, jax.checkpoint)(body(draw))
     return function(draw.constrain(function(x))) if draw.chance(0.5) else function(x)
 
 

@@ -101,20 +101,30 @@ def check(seed: int, port: int, folder: Path) -> tuple[str | None, list[str]]:
     return why, program.kinds
 
 
+def new_worker(without_simplifier: bool = False) -> ProcessPoolExecutor:
+    prepare = devices.turn_off_simplifier if without_simplifier else None
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), prepare)
+
+
 def check_some(seeds: list[int], options: argparse.Namespace, kinds: Counter[str]) -> int:
     """Takes seeds off the list until the worker or the daemon needs replacing. Returns how many failed."""
     failures = 0
-    with daemon(options.daemon) as port, ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:
+    with daemon(options.daemon) as port, new_worker() as worker:
         for _ in range(min(len(seeds), PROGRAMS_PER_WORKER)):
             seed = seeds.pop()
             outcome = worker.submit(check, seed, port, options.folder)
+            broken = isinstance(outcome.exception(), BrokenProcessPool | OSError)
+            if isinstance(outcome.exception(), BrokenProcessPool):
+                print(f"XLA aborted on seed {seed}; trying it without XLA's simplifier", flush=True)
+                with new_worker(without_simplifier=True) as second:
+                    outcome = second.submit(check, seed, port, options.folder)
             error = outcome.exception()
             why, used = (repr(error), []) if error else outcome.result()
             kinds.update(used)
             if why:
                 failures += 1
                 print(f"FAIL seed {seed} ({' '.join(used)}): {why[:600]}", flush=True)
-            if isinstance(error, BrokenProcessPool | OSError):
+            if broken:
                 break
     return failures
 

@@ -22,9 +22,9 @@ static uint32_t spatial_count(const Op *op) {
 }
 
 static Spatial spatial_at(const Graph *graph, const Op *op, uint32_t i) {
-    Spatial spatial = {.dims = {(uint32_t)attrs_ints(op->attrs, KEY_INPUT_SPATIAL_DIMENSIONS).items[i],
-                                (uint32_t)attrs_ints(op->attrs, KEY_KERNEL_SPATIAL_DIMENSIONS).items[i],
-                                (uint32_t)attrs_ints(op->attrs, KEY_OUTPUT_SPATIAL_DIMENSIONS).items[i]},
+    Spatial spatial = {.dims = {(uint32_t)ints_at(attrs_ints(op->attrs, KEY_INPUT_SPATIAL_DIMENSIONS), i, 0),
+                                (uint32_t)ints_at(attrs_ints(op->attrs, KEY_KERNEL_SPATIAL_DIMENSIONS), i, 0),
+                                (uint32_t)ints_at(attrs_ints(op->attrs, KEY_OUTPUT_SPATIAL_DIMENSIONS), i, 0)},
                        .window = window_along(op, i),
                        .reversed = ints_at(attrs_ints(op->attrs, KEY_WINDOW_REVERSAL), i, 0)};
     spatial.window.size = graph_type(graph, op->operands[KERNEL])->shape[spatial.dims[KERNEL]];

@@ -23,7 +23,7 @@ static bool is_sharded(const Site *site, uint32_t dim) {
 static Holding sliced_holding(const Site *site, uint32_t dim) {
     return (Holding){
         .shard_size = site_local_type(site, 0)->shape[dim],
-        .start = attrs_ints(site->op->attrs, KEY_START_INDICES).items[dim],
+        .start = ints_at(attrs_ints(site->op->attrs, KEY_START_INDICES), dim, 0),
         .stride = site_type(site, 1)->shape[dim] > 1 ? ints_at(attrs_ints(site->op->attrs, KEY_STRIDES), dim, 1) : 1};
 }
 

@@ -27,7 +27,7 @@ static bool rewrite_as_roll(Arena *arena, const Graph *graph, Op *op) {
     int64_t *starts = NEW_ARRAY(arena, int64_t, count), *limits = NEW_ARRAY(arena, int64_t, count);
     for (uint32_t i = 0; i < count; i++) {
         if (op->operands[i] != source)
-            starts[i] = attrs_ints(graph_producer(graph, op->operands[i])->attrs, KEY_START_INDICES).items[dim];
+            starts[i] = ints_at(attrs_ints(graph_producer(graph, op->operands[i])->attrs, KEY_START_INDICES), dim, 0);
         limits[i] = starts[i] + graph_type(graph, op->operands[i])->shape[dim];
     }
     op->attrs = attrs_with(graph->cx, op->attrs, attr_ints(graph->cx, KEY_START_INDICES, (Ints){starts, count}));
@@ -58,7 +58,7 @@ static ValueId join_locally(Line line, Ints starts, Ints limits) {
     Spmd *spmd = line.site->spmd;
     ValueId *parts = NEW_ARRAY(spmd->cx->arena, ValueId, starts.count);
     for (uint32_t i = 0; i < starts.count; i++)
-        parts[i] = spmd_slice_dim(spmd, line.site->operands[0], line.dim, starts.items[i], limits.items[i], 1);
+        parts[i] = spmd_slice_dim(spmd, line.site->operands[0], line.dim, starts.items[i], ints_at(limits, i, 0), 1);
     return spmd_concatenate(spmd, parts, starts.count, line.dim);
 }
 
@@ -71,8 +71,8 @@ static ValueId join_across_shards(Line line, Ints starts, Ints limits) {
     int64_t step = site_local_type(site, 1)->shape[line.dim], begin = 0;
     for (uint32_t i = 0; i < starts.count; i++) {
         holding.start = starts.items[i];
-        exchange_spread(&exchange, holding, limits.items[i] - starts.items[i], begin, step);
-        begin += limits.items[i] - starts.items[i];
+        exchange_spread(&exchange, holding, ints_at(limits, i, 0) - starts.items[i], begin, step);
+        begin += ints_at(limits, i, 0) - starts.items[i];
     }
     site->spmd->cause = CAUSE_SHIFT;
     return exchange_run(&exchange, site->operands[0], step);
