@@ -20,6 +20,10 @@ typedef struct {
     bool uniform; // all starts are equal
 } Layer;
 
+static int64_t most_layers(Line line) {
+    return int_min(MAX_LAYERS, int_max(FEW_LAYERS, MAX_TABLE_ITEMS / line.shards));
+}
+
 static bool continues(const Piece *last, Piece piece) {
     return last->from == piece.from && last->to == piece.to && last->offset + last->length == piece.offset &&
            last->position + last->length == piece.position;
@@ -35,7 +39,8 @@ static void add_piece(Exchange *exchange, Piece piece) {
 
 void exchange_want(Exchange *exchange, Holding holding, int64_t to, int64_t first, int64_t limit, int64_t position) {
     Context *cx = exchange->line.spmd->cx;
-    while (first < limit) {
+    // More pieces than the layers can hold are refused anyway. Listing them all could take shards squared.
+    while (first < limit && exchange->pieces.count <= most_layers(exchange->line) * exchange->line.shards) {
         context_tick(cx);
         int64_t index = holding.start + first * holding.stride;
         int64_t shard = index / holding.shard_size, within = index % holding.shard_size;
@@ -85,7 +90,7 @@ static Packing pack(Exchange *exchange, bool mixed) {
     qsort(exchange->pieces.items, exchange->pieces.count, sizeof(Piece), mixed ? by_length : by_distance);
     uint64_t *sending = NEW_ARRAY(arena, uint64_t, (size_t)exchange->line.shards);
     uint64_t *receiving = NEW_ARRAY(arena, uint64_t, (size_t)exchange->line.shards);
-    int64_t most = int_min(MAX_LAYERS, int_max(FEW_LAYERS, MAX_TABLE_ITEMS / exchange->line.shards));
+    int64_t most = most_layers(exchange->line);
     int64_t kinds[MAX_LAYERS];
     Packing packing = {0};
     FOR_EACH (piece, exchange->pieces) {

@@ -136,6 +136,14 @@ static void draw_scan(Drawn *drawn) {
     add_combiner(drawn, between(drawn, 0, 1) ? OP_ADD : OP_MINIMUM);
 }
 
+static void draw_global_pooling(Drawn *drawn) {
+    draw_scan(drawn);
+    const Type *type = drawn->operands[0];
+    int64_t low = often_least(drawn, 0, 2);
+    drawn->op.attrs = attrs_with_item(cx, NULL, KEY_WINDOW_DIMENSIONS, type->rank, 0, type->shape[0] + low);
+    drawn->op.attrs = attrs_with_padding(cx, drawn->op.attrs, type->rank, 0, low, 0);
+}
+
 static void draw_select_and_scatter(Drawn *drawn) {
     draw_pooling_windows(drawn, NULL);
     const Type *type = drawn->operands[0], *scalar = type_scalar(cx, type->element);
@@ -199,6 +207,7 @@ static const struct {
     {MOVEMENT_LOWERINGS, OP_RESHAPE, draw_reshape},
     {WINDOW_LOWERINGS, OP_REDUCE_WINDOW, draw_reduce_window},
     {WINDOW_LOWERINGS, OP_REDUCE_WINDOW, draw_scan},
+    {WINDOW_LOWERINGS, OP_REDUCE_WINDOW, draw_global_pooling},
     {WINDOW_LOWERINGS, OP_SELECT_AND_SCATTER, draw_select_and_scatter},
     {WINDOW_LOWERINGS, OP_CONVOLUTION, draw_convolution},
     {ORDER_LOWERINGS, OP_CHLO_TOP_K, draw_top_k},

@@ -2,10 +2,15 @@
 
 #include "core/partition/lower/movement.h"
 
+static int64_t slice_item(const Op *slice, AttrKey key, uint32_t dim) {
+    const Attr *list = attrs_find(slice->attrs, key);
+    return list ? list->ints.items[dim] : 0;
+}
+
 // The slice that makes `value` by taking a run of `dim` and all of the other dimensions, or NULL.
 static const Op *run_along(const Graph *graph, ValueId value, uint32_t dim) {
     const Op *slice = graph_producer(graph, value);
-    if (!slice || slice->opcode != OP_SLICE || ints_at(attrs_ints(slice->attrs, KEY_STRIDES), dim, 1) != 1)
+    if (!slice || slice->opcode != OP_SLICE || slice_item(slice, KEY_STRIDES, dim) != 1)
         return NULL;
     const Type *part = graph_type(graph, value), *whole = graph_type(graph, slice->operands[0]);
     return type_with_dim(graph->cx, part, dim, whole->shape[dim]) == whole ? slice : NULL;
@@ -27,7 +32,7 @@ static bool rewrite_as_roll(Arena *arena, const Graph *graph, Op *op) {
     int64_t *starts = NEW_ARRAY(arena, int64_t, count), *limits = NEW_ARRAY(arena, int64_t, count);
     for (uint32_t i = 0; i < count; i++) {
         if (op->operands[i] != source)
-            starts[i] = ints_at(attrs_ints(graph_producer(graph, op->operands[i])->attrs, KEY_START_INDICES), dim, 0);
+            starts[i] = slice_item(graph_producer(graph, op->operands[i]), KEY_START_INDICES, dim);
         limits[i] = starts[i] + graph_type(graph, op->operands[i])->shape[dim];
     }
     op->attrs = attrs_with(graph->cx, op->attrs, attr_ints(graph->cx, KEY_START_INDICES, (Ints){starts, count}));

@@ -1,6 +1,8 @@
 // reduce_window by halo exchange, and what all ops with windows share.
 #include "core/partition/lower/window.h"
 
+#include "core/partition/lower/basic.h"
+
 Window window_along(const Op *op, uint32_t dim) {
     Ints padding = attrs_ints(op->attrs, KEY_PADDING);
     return (Window){.size = ints_at(attrs_ints(op->attrs, KEY_WINDOW_DIMENSIONS), dim, 1),
@@ -78,6 +80,49 @@ static bool reduce_window_emit(Site *site) {
     return scan_applies(site) ? scan_emit(site) : exchange_halos(site);
 }
 
+static bool pools_whole_dim(const Graph *graph, const Op *op, uint32_t dim) {
+    Window window = window_along(op, dim);
+    int64_t size = graph_type(graph, op->operands[0])->shape[dim];
+    return size > 1 && graph_type(graph, op->first_result)->shape[dim] == 1 && window.base_dilation == 1 &&
+           window.window_dilation == 1 && window.low >= 0 && window.size - window.low >= size;
+}
+
+// Global pooling is a reduction.
+static const Rule *global_pooling_rule(Context *cx, const Graph *graph, const Op *op, const Rule *built_in) {
+    (void)built_in;
+    if (reduce_combiner(graph, op) == OP_UNKNOWN)
+        return NULL;
+    Draft draft = draft_for(cx, graph, op);
+    bool pools = false;
+    for (uint32_t dim = 0; dim < draft_rank(&draft, 0); dim++) {
+        if (!pools_whole_dim(graph, op, dim)) {
+            draft_shared_dim(&draft, 0, dim,
+                             window_is_trivial(window_along(op, dim)) ? FACTOR_PASS_THROUGH : FACTOR_NEED_REPLICATION);
+            continue;
+        }
+        draft_dim(&draft, 0, dim, FACTOR_REDUCTION);
+        draft_dim(&draft, draft.result, dim, FACTOR_NEED_REPLICATION);
+        pools = true;
+    }
+    return pools ? draft_finish(&draft) : NULL;
+}
+
+static bool global_pooling_emit(Site *site) {
+    Spmd *spmd = site->spmd;
+    Opcode combiner = reduce_combiner(site->graph, site->op);
+    const Type *local = site_local_type(site, 0);
+    const Attrs *attrs = site->op->attrs;
+    for (uint32_t dim = 0; dim < local->rank; dim++)
+        if (pools_whole_dim(site->graph, site->op, dim)) {
+            attrs = attrs_with_item(spmd->cx, attrs, KEY_WINDOW_DIMENSIONS, local->rank, dim, local->shape[dim]);
+            attrs = attrs_with_padding(spmd->cx, attrs, local->rank, dim, 0, 0);
+        }
+    ValueId operands[] = {site_mask_reduced(site, 0, spmd_identity(spmd, site_type(site, 1), combiner)),
+                          spmd_keep_once(spmd, site->operands[1], site->mesh, site->pending, combiner)};
+    site->results[0] = site_copy_op(site, operands, attrs, NULL);
+    return true;
+}
+
 // The source is sharded like the operand.
 static const Rule *select_and_scatter_rule(Context *cx, const Graph *graph, const Op *op, const Rule *built_in) {
     (void)built_in;
@@ -90,6 +135,7 @@ static const Rule *select_and_scatter_rule(Context *cx, const Graph *graph, cons
 
 const Lowering WINDOW_LOWERINGS[] = {
     {OP_REDUCE_WINDOW, .emit = reduce_window_emit},
+    {OP_REDUCE_WINDOW, global_pooling_rule, reduce_combiner, global_pooling_emit},
     {OP_SELECT_AND_SCATTER, select_and_scatter_rule, .emit = select_and_scatter_emit},
     {OP_SELECT_AND_SCATTER, select_and_scatter_rule, .emit = select_and_scatter_emit_returning},
     {OP_CONVOLUTION, convolution_rule, terms_add_up, convolution_emit},
