@@ -191,7 +191,7 @@ static const char *const ELEMENT_SPELLINGS[][3] = {
 const Element *field_element(Field field) {
     Nearest nearest = {.wanted = field_string(field)};
     const Element *element = element_named(field.cx, nearest.wanted);
-    if (element)
+    if (element && !str_is(element->name, "index") && !str_is(element->name, "tf32")) // no op computes on these
         return element;
     for (size_t row = 0; row < COUNT_OF(ELEMENT_SPELLINGS); row++) {
         const char *const *spellings = ELEMENT_SPELLINGS[row];

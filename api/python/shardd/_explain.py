@@ -68,7 +68,7 @@ class Explainer:
         made = f" ({words.op(tensor)})" if "op" in tensor else ""
         yield f"{tensor['name']}{made} is {words.tensor_type(tensor)}, sharded {words.sharding(tensor['sharding'])}"
         reasons = [self.reasons[index] for index in tensor.get("reasons", []) if index is not None]
-        sharded = [reason for reason in reasons if reason["axes"]]
+        sharded = [reason for reason in reasons if tensor["sharding"]["dims"][reason["dim"]]]
         for reason in sharded:
             yield f"  dimension {reason['dim']} has {words.axes(reason['axes'])} {self._cause(reason)}"
         if not sharded and tensor["shape"]:

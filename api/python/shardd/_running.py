@@ -97,6 +97,21 @@ def _wrapped(program: str, device_count: int) -> str:
         return str(module.operation.get_asm(print_generic_op_form=True))
 
 
+def _execute(module: str, inputs: Sequence[Sequence[Array]], devices: Sequence[Any]) -> list[list[Array]]:
+    """Runs a module whose inputs and outputs are not sharded, with an array of each for each device, or one for all."""
+    options = get_compile_options(1, len(devices), np.array([devices]))
+    options.executable_build_options.use_spmd_partitioning = True
+    options.executable_build_options.use_shardy_partitioner = True
+    executable = devices[0].client.compile_and_load(module, DeviceList(tuple(devices)), options)
+    everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(devices), "device"), jax.P())
+    arrays = []
+    for parts in inputs:
+        placed = [jax.device_put(parts[i % len(parts)], device) for i, device in enumerate(devices)]
+        arrays.append(jax.make_array_from_single_device_arrays(parts[0].shape, everywhere, placed))
+    outputs = executable.execute_sharded(arrays).disassemble_into_single_device_arrays()
+    return [[np.asarray(part) for part in parts] for parts in outputs]
+
+
 def run_copies(reply: Json, inputs: Sequence[Array], devices: Sequence[Any]) -> list[Array]:
     """Each output, with a leading dimension for its copies."""
     if any(port["dtype"] == "token" for port in reply["inputs"]):
@@ -105,22 +120,9 @@ def run_copies(reply: Json, inputs: Sequence[Array], devices: Sequence[Any]) -> 
         raise TypeError(f"the program takes {len(reply['inputs'])} arrays, not {len(inputs)}")
     if not reply["outputs"]:
         return []
-    options = get_compile_options(1, len(devices), np.array([devices]))
-    options.executable_build_options.use_spmd_partitioning = True
-    options.executable_build_options.use_shardy_partitioner = True
-    module = _wrapped(reply["program"], len(devices))
-    executable = devices[0].client.compile_and_load(module, DeviceList(tuple(devices)), options)
-    everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(devices), "device"), jax.P())
-    arrays = []
-    for whole, port in zip(inputs, reply["inputs"], strict=True):
-        shards = _split(whole, port, reply["meshes"])
-        placed = [jax.device_put(shards[i % len(shards)], device) for i, device in enumerate(devices)]
-        arrays.append(jax.make_array_from_single_device_arrays(shards[0].shape, everywhere, placed))
-    outputs = executable.execute_sharded(arrays).disassemble_into_single_device_arrays()
-    return [
-        _join([np.asarray(shard) for shard in shards], port, reply["meshes"])
-        for shards, port in zip(outputs, reply["outputs"], strict=True)
-    ]
+    shards = [_split(whole, port, reply["meshes"]) for whole, port in zip(inputs, reply["inputs"], strict=True)]
+    outputs = _execute(_wrapped(reply["program"], len(devices)), shards, devices)
+    return [_join(parts, port, reply["meshes"]) for parts, port in zip(outputs, reply["outputs"], strict=True)]
 
 
 def _is_key(value: Any) -> bool:
@@ -146,7 +148,7 @@ def run(reply: Json, lowering: Lowering | None, arguments: Any) -> Any:
 
 
 def _error(got: Array, wanted: Array, atol: float) -> float:
-    """The largest difference above `atol`, relative to the largest element. Integers, infinities and NaNs must be equal."""
+    """The largest difference beyond `atol`, relative to the largest element. Integers and NaNs must be equal."""
     if not jax.numpy.issubdtype(wanted.dtype, np.inexact):
         return 0 if (got == wanted).all() else math.inf
     wide = np.complex128 if np.iscomplexobj(wanted) else np.float64
@@ -160,8 +162,7 @@ def _error(got: Array, wanted: Array, atol: float) -> float:
 
 def _original_outputs(lowering: Lowering, arguments: Any, devices: Sequence[Any]) -> list[Array]:
     is_concrete = isinstance(lowering.mesh, jax.sharding.Mesh)
-    count = lowering.facts["num_devices"]
-    compiled = lowering.lowered.compile(device_assignment=None if is_concrete else tuple(devices[:count]))
+    compiled = lowering.lowered.compile(device_assignment=None if is_concrete else tuple(devices))
 
     def copy(leaf: Any) -> Any:
         """On no device in particular, and safe to donate."""
@@ -177,9 +178,15 @@ def _original_outputs(lowering: Lowering, arguments: Any, devices: Sequence[Any]
 
 def check(reply: Json, lowering: Lowering, arguments: Any, rtol: float | None, atol: float) -> float:
     devices = local_devices(reply, lowering)
-    ours = run_copies(reply, _used_arguments(lowering, reply, arguments), devices)
+    inputs = _used_arguments(lowering, reply, arguments)
+    ours = run_copies(reply, inputs, devices)
+    if lowering.facts["num_devices"] == len(devices):
+        theirs = _original_outputs(lowering, arguments, devices)
+    else:  # JAX takes a function with no sharded argument to be for one device, whatever it does inside.
+        module = lowering.lowered.as_text().replace("num_partitions = 1 ", f"num_partitions = {len(devices)} ", 1)
+        theirs = [parts[0] for parts in _execute(module, [[whole] for whole in inputs], devices)]
     worst = 0.0
-    for port, got, wanted in zip(reply["outputs"], ours, _original_outputs(lowering, arguments, devices), strict=True):
+    for port, got, wanted in zip(reply["outputs"], ours, theirs, strict=True):
         error = _error(got, wanted, atol)
         allowed = rtol if rtol is not None else 1e-3 if wanted.dtype.itemsize >= 4 else 5e-2
         if error > allowed:

@@ -74,6 +74,13 @@ class OlderShardingsTest(ClientTest):
             self.assertEqual(P(*(tuple(a) if isinstance(a, list) else a for a in written["partition_spec"])), spec)
             self.assertEqual(written["hlo_sharding"], str(NamedSharding(self.mesh, spec)._to_xla_hlo_sharding(2)))
 
+    def test_unreduced_axes_are_spelled_as_jax_does(self):
+        mesh = jax.make_mesh(tuple(AXES.values()), tuple(AXES), (AxisType.Explicit,) * len(AXES))
+        for dims, unreduced in ((["z"], ["x"]), ([None, "y"], ["x", "z"]), ([], ["y"]), ([], ["x", "y", "z"])):
+            [written] = self.ask([{"dims": dims, "unreduced": unreduced}])
+            theirs = NamedSharding(mesh, P(*dims, unreduced=set(unreduced)))._to_xla_hlo_sharding(2)
+            self.assertEqual(written["hlo_sharding"], str(theirs))
+
     def test_placements(self):
         shardings = [[["x", "z"], "y"], {"dims": [None, "x"], "unreduced": ["z"]}, [["z", "x"]]]
         self.assertEqual(

@@ -139,6 +139,12 @@ class RunningTest(ClientTest):
         with self.assertRaisesRegex(shardd.Mismatch, "hidden"):
             result.check(*examples())
 
+    def test_a_shard_map_with_no_sharded_argument(self):
+        total = jax.shard_map(lambda x: jax.lax.psum(x, "model"), in_specs=P("data", "model"), out_specs=P("data"))
+        result = self.client.partition(total, normal(8, 8), mesh=MESH, program=True)
+        self.assertEqual([reshard["kind"] for reshard in result.reshards], ["written"])
+        self.assertLess(result.check(normal(8, 8)), 1e-5)
+
     def test_random_keys_and_donation(self):
         noisy = jax.jit(lambda x, key: x + jax.random.normal(key, x.shape), donate_argnums=0)
         arguments = jnp.ones((8, 8)), jax.random.key(1)
@@ -159,3 +165,24 @@ class RunningTest(ClientTest):
         result = self.client.partition(MATMUL, mesh={"data": 4, "model": 4}, program=True)
         with self.assertRaisesRegex(ValueError, "JAX_NUM_CPU_DEVICES=16"):
             result.run(normal(16, 32), normal(32, 8))
+
+
+class PlanTest(ClientTest):
+    def test_a_plan_can_be_printed_explained_run_and_used(self):
+        def step(params, x):
+            gradients = jax.grad(lambda params: jnp.sum(jnp.tanh(x @ params["up"]) @ params["down"]))(params)
+            return jax.tree.map(jnp.subtract, params, gradients)
+
+        arguments = {"up": normal(32, 64), "down": normal(64, 32)}, normal(16, 32)
+        whole = sum(leaf.nbytes for leaf in jax.tree.leaves(arguments))
+        ties = [["params.up", "result.up"], ["params.down", "result.down"]]
+        for where in ({"mesh": MESH}, {"devices": 8}):
+            result = self.client.plan(step, *arguments, memory_limit_bytes=whole, ties=ties, program=True, **where)
+            self.assertLessEqual(result.cost["peak_memory_bytes"], whole)
+            self.assertIn("Plan: the best of", str(result))
+            self.assertEqual(result.in_shardings()[0], result.out_shardings())
+            self.assertFalse(result.out_shardings()["up"].is_fully_replicated)
+            self.assertIn("by its own annotation", result.explain("params.up"))
+            for number, reshard in enumerate(result.reshards):
+                self.assertIn(reshard["value"], result.explain(number))
+            self.assertLess(result.check(*arguments), 1e-4)
