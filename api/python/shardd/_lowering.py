@@ -39,6 +39,20 @@ class Lowering:
             limit = None if with_constants else LARGEST_CONSTANT_SENT
             return str(copy.get_asm(enable_debug_info=True, large_elements_limit=limit))
 
+    def text_with_replicated_ports(self) -> str:
+        """For all of the mesh's devices, each of which takes and returns whole tensors."""
+        assert self.mesh
+        whole = NamedSharding(self.mesh, jax.P())
+        module: Any = self.lowered.compiler_ir("stablehlo")
+        with module.context:
+            copy = module.operation.clone()
+            copy.attributes["mhlo.num_partitions"] = ir.Attribute.parse(f"{self.mesh.size} : i32")
+            main = ir.SymbolTable(copy)["main"]
+            for key, types in (("arg_attrs", main.type.inputs), ("res_attrs", main.type.results)):
+                entries = ", ".join(f"{{sdy.sharding = {_sdy_text(whole, tensor.rank)}}}" for tensor in types)
+                main.attributes[key] = ir.Attribute.parse(f"[{entries}]")
+            return str(copy)
+
     def input_ports(self, ports: Sequence[Json]) -> list[Json | None]:
         """For each leaf of the arguments, its port, or None if it is unused. Tokens come before them all."""
         kept = sorted(self.facts["kept_var_idx"])

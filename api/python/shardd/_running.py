@@ -162,7 +162,9 @@ def _error(got: Array, wanted: Array, atol: float) -> float:
 
 def _original_outputs(lowering: Lowering, arguments: Any, devices: Sequence[Any]) -> list[Array]:
     is_concrete = isinstance(lowering.mesh, jax.sharding.Mesh)
-    compiled = lowering.lowered.compile(device_assignment=None if is_concrete else tuple(devices))
+    compiled = lowering.lowered.compile(
+        device_assignment=None if is_concrete else tuple(devices[: lowering.facts["num_devices"]])
+    )
 
     def copy(leaf: Any) -> Any:
         """On no device in particular, and safe to donate."""
@@ -180,10 +182,10 @@ def check(reply: Json, lowering: Lowering, arguments: Any, rtol: float | None, a
     devices = local_devices(reply, lowering)
     inputs = _used_arguments(lowering, reply, arguments)
     ours = run_copies(reply, inputs, devices)
-    if lowering.facts["num_devices"] == len(devices):
+    if lowering.facts["num_devices"] == len(devices) or not lowering.mesh:
         theirs = _original_outputs(lowering, arguments, devices)
     else:  # JAX takes a function with no sharded argument to be for one device, whatever it does inside.
-        module = lowering.lowered.as_text().replace("num_partitions = 1 ", f"num_partitions = {len(devices)} ", 1)
+        module = lowering.text_with_replicated_ports()
         theirs = [parts[0] for parts in _execute(module, [[whole] for whole in inputs], devices)]
     worst = 0.0
     for port, got, wanted in zip(reply["outputs"], ours, theirs, strict=True):

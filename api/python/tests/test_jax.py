@@ -175,7 +175,7 @@ class PlanTest(ClientTest):
 
         arguments = {"up": normal(32, 64), "down": normal(64, 32)}, normal(16, 32)
         whole = sum(leaf.nbytes for leaf in jax.tree.leaves(arguments))
-        ties = [["params.up", "result.up"], ["params.down", "result.down"]]
+        ties = [[f"params['{name}']", f"result['{name}']"] for name in arguments[0]]
         for where in ({"mesh": MESH}, {"devices": 8}):
             result = self.client.plan(step, *arguments, memory_limit_bytes=whole, ties=ties, program=True, **where)
             self.assertLessEqual(result.cost["peak_memory_bytes"], whole)
