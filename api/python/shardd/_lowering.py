@@ -147,11 +147,12 @@ def lower(graph: Any, args: tuple[Any, ...], options: "Options") -> Lowering:
         if args or options.get("kwargs"):
             raise TypeError("a lowered function takes no more arguments")
         lowering = Lowering(graph, None)
-        lowering = Lowering(graph, _choose_mesh(options.get("mesh"), lowering.facts["in_shardings"]))
     elif callable(graph):
         lowering = _lower_function(graph, args, options)
     else:
         raise TypeError(f"expected a function, a lowered one, module text or a JSON graph, not {type(graph).__name__}")
+    if lowering.mesh is None:
+        lowering = Lowering(lowering.lowered, _choose_mesh(options.get("mesh"), lowering.facts["in_shardings"]))
     if options.get("shardings") and lowering.mesh and not lowering.mesh.auto_axes:
         raise ValueError(
             "JAX fixes Explicit axes while it traces; put the shardings on the arguments, not in `shardings`"

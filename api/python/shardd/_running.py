@@ -121,7 +121,8 @@ def run_copies(reply: Json, inputs: Sequence[Array], devices: Sequence[Any]) -> 
     if not reply["outputs"]:
         return []
     shards = [_split(whole, port, reply["meshes"]) for whole, port in zip(inputs, reply["inputs"], strict=True)]
-    outputs = _execute(_wrapped(reply["program"], len(devices)), shards, devices)
+    module = _wrapped(reply["program"], len(devices)) if len(devices) > 1 else reply["program"]
+    outputs = _execute(module, shards, devices)
     return [_join(parts, port, reply["meshes"]) for parts, port in zip(outputs, reply["outputs"], strict=True)]
 
 

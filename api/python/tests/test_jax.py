@@ -145,6 +145,13 @@ class RunningTest(ClientTest):
         self.assertEqual([reshard["kind"] for reshard in result.reshards], ["written"])
         self.assertLess(result.check(normal(8, 8)), 1e-5)
 
+    def test_a_jit_with_its_own_shardings_and_one_with_no_mesh(self):
+        sharding, x = NamedSharding(make_mesh(), P("data")), normal(8)
+        result = self.client.partition(jax.jit(jnp.cumsum, in_shardings=sharding), x, program=True)
+        self.assertEqual(result.in_shardings(), (sharding,))
+        self.assertLess(result.check(x), 1e-5)
+        self.assertLess(self.client.partition(jnp.cumsum, x, program=True).check(x), 1e-5)
+
     def test_random_keys_and_donation(self):
         noisy = jax.jit(lambda x, key: x + jax.random.normal(key, x.shape), donate_argnums=0)
         arguments = jnp.ones((8, 8)), jax.random.key(1)
