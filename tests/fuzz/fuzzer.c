@@ -1,7 +1,6 @@
 // libFuzzer's entry points. The program's name, which ends in "text" or "json", picks the target.
 #include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/fuzz/targets.h"
@@ -85,7 +84,7 @@ static size_t replace_token(Str text, char *out, size_t capacity, unsigned *seed
     Str old = random_token(text, kind, seed), new = replacement(text, kind, seed);
     bool everywhere = rand_r(seed) % 2;
     size_t size = 0;
-    for (size_t at = 0; old.size && at < text.size;) {
+    for (size_t at = 0; old.data && new.data &&at < text.size;) {
         bool matches =
             text.data + at == old.data || (everywhere && at && at + 1 < text.size &&
                                            str_equal((Str){text.data + at, token_size(text, at, kind)}, old));

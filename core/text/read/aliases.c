@@ -32,6 +32,12 @@ static void charge_expansion(Reader *r, size_t size) {
     r->expansion_left -= size;
 }
 
+Str expand_alias(Reader *r) {
+    Str text = parse_alias(r)->text;
+    charge_expansion(r, text.size);
+    return text;
+}
+
 Cursor alias_enter(Reader *r) {
     if (!at_alias(r))
         return (Cursor){0};

@@ -89,7 +89,7 @@ static void skip_attribute(Reader *r) {
 
 Str parse_attribute_text(Reader *r) {
     if (at_alias(r))
-        return parse_alias(r)->text;
+        return expand_alias(r);
     Cursor start = r->s->cursor;
     skip_attribute(r);
     return standalone_text(r, start);

@@ -93,6 +93,8 @@ Alias *alias_named(Reader *r, Str name);
 bool at_alias(const Reader *r);
 // Steps over an alias, which must be defined.
 Alias *parse_alias(Reader *r);
+// Steps over an alias, and gives the text that it stands for.
+Str expand_alias(Reader *r);
 // If the cursor is on an alias, moves it to the definition. Pass the result to alias_leave after reading that.
 Cursor alias_enter(Reader *r);
 void alias_leave(Reader *r, Cursor after);

@@ -96,6 +96,7 @@ static void verify_manual_mesh(const Graph *graph, const Op *op, const Attr *nam
     const Mesh *common = NULL;
     for (uint32_t i = 0; i < op->operand_count + op->result_count; i++) {
         const Mesh *mesh = boundary_sharding(graph, op, i)->mesh;
+        context_tick(graph->cx);
         if (!common || mesh_is_empty(common))
             common = mesh;
         else if (!mesh_is_empty(mesh) && !(mesh_same_axes(common, mesh) && mesh_same_device_order(common, mesh)))
