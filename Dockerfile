@@ -5,7 +5,6 @@ WORKDIR /src
 COPY deploy/install-packages.sh deploy/
 RUN deploy/install-packages.sh
 COPY Makefile ./
-COPY mk mk
 COPY core core
 COPY api api
 COPY server server

@@ -1,4 +1,4 @@
-# `make` builds build/shardd and `make test` tests it. Further targets are in mk/.
+# `make` builds build/shardd and `make test` tests it. Further targets are in each folder's .mk files.
 VERSION := 0.1.0
 BUILD ?= build
 OPTIMIZE ?= -O2 -g1
@@ -23,7 +23,7 @@ UNIT_OBJECTS := $(call objects_of,$(UNIT_SOURCES))
 .PHONY: all test unit sanitized sanitized-tests format format-check tidy clean
 all: $(BUILD)/shardd
 
-include $(wildcard mk/*.mk)
+include $(wildcard */*.mk)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)

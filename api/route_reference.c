@@ -2,7 +2,7 @@
 #include "api/hardware_json.h"
 #include "api/routes.h"
 
-extern const unsigned char OPENAPI_TEXT[]; // made from openapi.json by mk/api.mk
+extern const unsigned char OPENAPI_TEXT[]; // made from openapi.json by api.mk
 
 void route_openapi(Call *call) {
     buffer_add_text(&call->out, (const char *)OPENAPI_TEXT);

@@ -1,5 +1,5 @@
 // Collectives among devices that share a switch in each node, with a network between nodes.
-// tools/fit_collectives.py fits the curves of this formula, and must change with it.
+// core/hardware/fit_collectives.py fits the curves of this formula, and must change with it.
 #include <math.h>
 
 #include "core/hardware/placement.h"

@@ -1,6 +1,6 @@
 """Fits the GPU profiles' collective curves to nccl-tests timings, and measures the fit on tables left out of it.
 
-    python tools/fit_collectives.py MEASUREMENTS.json [--write core/hardware/gpu_curves.def]
+    python core/hardware/fit_collectives.py MEASUREMENTS.json [--write core/hardware/gpu_curves.def]
 
 The file is a list of tables: {"hardware", "gpus", "nodes", "collective", "rows": [{"bytes", "microseconds"}]}.
 `predict` is the formula of core/hardware/switched.c. Needs NumPy and SciPy.
@@ -165,7 +165,7 @@ def as_c(p: Parameters) -> str:
         ]
         return f"#define {name.upper()}_CURVES {{ \\\n{''.join(rows)}}}\n"
 
-    head = "// Written by tools/fit_collectives.py. Each row is a Curve.\n// clang-format off\n"
+    head = "// Written by core/hardware/fit_collectives.py. Each row is a Curve.\n// clang-format off\n"
     nvlink = [macro(generation, [nvlink_curve(p, generation, kind) for kind in COLLECTIVES]) for generation in NVLINK]
     return head + "".join(nvlink) + macro("network", [network_curve(p, kind) for kind in COLLECTIVES])
 

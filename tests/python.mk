@@ -1,7 +1,7 @@
 # The Python client's tests, and the linters for all Python. PYTHON must have what PYTHON_PACKAGES names.
 PYTHON ?= python3
 PYTHON_PACKAGES := python=3.12 flax 'jaxlib=*=cpu*' mypy ruff pip setuptools
-TYPED_PYTHON := api/python/shardd $(wildcard examples/*.py tools/*.py)
+TYPED_PYTHON := api/python/shardd $(wildcard examples/*.py core/hardware/*.py)
 
 require_python = $(PYTHON) -c 'import $(1)' 2>/dev/null || { \
   echo "$(PYTHON) cannot import $(1). Make an environment that can, and name it:"; \
