@@ -36,7 +36,7 @@ void reply_put_sharding(Reply *reply, const char *key, const Sharding *sharding,
 // Nothing if the value is NO_ID.
 void reply_put_name(Reply *reply, const char *key, ValueId value);
 // `op`, and `line` and `source` where they are known. Nothing if the op is NO_ID.
-void reply_put_op(Reply *reply, OpId op);
+void reply_put_op(Reply *reply, OpId id);
 // Nothing if it tells of no file and no scope.
 void reply_put_source(Reply *reply, const Source *source);
 void reply_put_explanation(Reply *reply, const Explanation *explanation);

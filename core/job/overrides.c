@@ -62,7 +62,7 @@ static void add_alias(Aliases *aliases, Str name) {
 // Marks every override that matches, and returns the one that wins.
 static const Override *find_override(Resolver *resolver, Aliases aliases) {
     Str name = aliases.items[0];
-    if (memchr(name.data, '[', name.size))
+    if (name.size && memchr(name.data, '[', name.size))
         add_alias(&aliases, dotted_path(&resolver->dotted, name));
     const Override *exact = NULL, *glob = NULL;
     FOR_EACH (alias, aliases) {
