@@ -3,6 +3,12 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+struct TableEntry {
+    void *value;
+    size_t key_size;
+    char key[];
+};
+
 uint32_t table_hash(const void *key, size_t key_size) {
     return (uint32_t)XXH3_64bits(key, key_size);
 }
@@ -23,42 +29,69 @@ static inline bool same_key(const char *a, const char *b, size_t size) {
     return difference == 0;
 }
 
-static inline TableEntry *find(const Table *table, const void *key, size_t key_size, uint32_t hash) {
-    uint32_t mask = table->capacity - 1;
-    for (uint32_t i = hash & mask;; i = (i + 1) & mask) {
-        TableEntry *entry = &table->entries[i];
-        if (!entry->key || (entry->hash == hash && entry->key_size == key_size && same_key(entry->key, key, key_size)))
-            return entry;
-    }
+static inline uint32_t nonzero_hash(const void *key, size_t key_size) {
+    return table_hash(key, key_size) | 1U << 31;
 }
 
-__attribute__((noinline)) static void grow(Arena *arena, Table *table) {
-    uint32_t capacity = table->capacity ? 2 * table->capacity : 16, mask = capacity - 1;
-    TableEntry *entries = NEW_ARRAY(arena, TableEntry, capacity);
-    for (uint32_t i = 0; i < table->capacity; i++) {
-        if (!table->entries[i].key)
+// Where the key is, or else the free place where it belongs.
+static inline uint32_t find(const Table *table, const void *key, size_t key_size, uint32_t hash) {
+    uint32_t mask = table->capacity - 1, place = hash & mask;
+    for (; table->hashes[place]; place = (place + 1) & mask) {
+        if (table->hashes[place] != hash)
             continue;
-        uint32_t place = table->entries[i].hash & mask;
-        while (entries[place].key)
-            place = (place + 1) & mask;
-        entries[place] = table->entries[i];
+        const TableEntry *entry = table->entries[place];
+        if (entry->key_size == key_size && same_key(entry->key, key, key_size))
+            break;
     }
-    table->entries = entries;
-    table->capacity = capacity;
+    return place;
+}
+
+void table_reserve(Arena *arena, Table *table, uint32_t count) {
+    size_t capacity = 16;
+    while (capacity < 2 * (size_t)count)
+        capacity *= 2;
+    if (capacity <= table->capacity)
+        return;
+    Table old = *table;
+    Table grown = {NEW_ARRAY(arena, uint32_t, capacity), arena_alloc_raw(arena, capacity, sizeof(TableEntry *)),
+                   old.count, (uint32_t)capacity};
+    for (uint32_t i = 0, mask = grown.capacity - 1; i < old.capacity; i++) {
+        if (!old.hashes[i])
+            continue;
+        uint32_t place = old.hashes[i] & mask;
+        while (grown.hashes[place])
+            place = (place + 1) & mask;
+        grown.hashes[place] = old.hashes[i];
+        grown.entries[place] = old.entries[i];
+    }
+    *table = grown;
 }
 
 void *table_get(const Table *table, const void *key, size_t key_size) {
-    return table->count ? find(table, key, key_size, table_hash(key, key_size))->value : NULL;
+    if (table->count == 0)
+        return NULL;
+    uint32_t place = find(table, key, key_size, nonzero_hash(key, key_size));
+    return table->hashes[place] ? table->entries[place]->value : NULL;
+}
+
+__attribute__((noinline)) static void **insert(Arena *arena, Table *table, Str key, uint32_t hash, uint32_t place) {
+    TableEntry *entry = arena_alloc_raw(arena, sizeof *entry + key.size, 1);
+    *entry = (TableEntry){.key_size = key.size};
+    if (key.size)
+        memcpy(entry->key, key.data, key.size);
+    if (table->count >= table->capacity / 2) {
+        table_reserve(arena, table, table->count + 1);
+        place = find(table, key.data, key.size, hash);
+    }
+    table->hashes[place] = hash;
+    table->entries[place] = entry;
+    table->count++;
+    return &entry->value;
 }
 
 void **table_slot(Arena *arena, Table *table, const void *key, size_t key_size) {
-    if (table->count >= table->capacity / 2)
-        grow(arena, table);
-    uint32_t hash = table_hash(key, key_size);
-    TableEntry *entry = find(table, key, key_size, hash);
-    if (!entry->key) {
-        *entry = (TableEntry){arena_copy(arena, key, key_size, 1), NULL, hash, (uint32_t)key_size};
-        table->count++;
-    }
-    return &entry->value;
+    uint32_t hash = nonzero_hash(key, key_size), place = table->capacity ? find(table, key, key_size, hash) : 0;
+    if (table->capacity && table->hashes[place])
+        return &table->entries[place]->value;
+    return insert(arena, table, (Str){key, key_size}, hash, place);
 }

@@ -1,5 +1,7 @@
 #include "core/job/names.h"
 
+#include "core/ir/value_name.h"
+
 typedef struct {
     const char *text;
     uint32_t size, shared_size;
@@ -13,6 +15,8 @@ typedef struct {
     Name *items;
     uint32_t *slots; // an index into the items plus one, or 0
     size_t mask;
+    uint32_t *numbered; // likewise, by value_name_number
+    uint32_t count;
 } NameSet;
 
 struct Names {
@@ -27,21 +31,29 @@ static NameSet name_set_new(Context *cx, uint32_t count) {
     size_t capacity = 4;
     while (capacity < 2 * (size_t)count)
         capacity *= 2;
-    return (NameSet){NEW_ARRAY(cx->lasting, Name, count), NEW_ARRAY(cx->lasting, uint32_t, capacity), capacity - 1};
+    return (NameSet){NEW_ARRAY(cx->lasting, Name, count), NEW_ARRAY(cx->lasting, uint32_t, capacity), capacity - 1,
+                     NEW_ARRAY(cx->lasting, uint32_t, count), count};
+}
+
+static uint32_t *hashed_slot(const NameSet *set, Str text, uint32_t hash) {
+    size_t place = hash & set->mask;
+    for (; set->slots[place]; place = (place + 1) & set->mask) {
+        const Name *other = &set->items[set->slots[place] - 1];
+        if (other->hash == hash && str_equal((Str){other->text, other->size}, text))
+            break;
+    }
+    return &set->slots[place];
 }
 
 // Gives item `index` the text, unless another has it. Returns the one that has it.
 static Name *offer(NameSet *set, uint32_t index, Str text) {
-    uint32_t hash = table_hash(text.data, text.size);
-    size_t place = hash & set->mask;
-    for (; set->slots[place]; place = (place + 1) & set->mask) {
-        Name *other = &set->items[set->slots[place] - 1];
-        if (other->hash == hash && str_equal((Str){other->text, other->size}, text))
-            return other;
+    uint32_t number = value_name_number(text), hash = number < set->count ? 0 : table_hash(text.data, text.size);
+    uint32_t *slot = number < set->count ? &set->numbered[number] : hashed_slot(set, text, hash);
+    if (!*slot) {
+        *slot = index + 1;
+        set->items[index] = (Name){text.data, (uint32_t)text.size, (uint32_t)text.size, hash, 0};
     }
-    set->slots[place] = index + 1;
-    set->items[index] = (Name){text.data, (uint32_t)text.size, (uint32_t)text.size, hash, 0};
-    return &set->items[index];
+    return &set->items[*slot - 1];
 }
 
 // Takes `wanted`, which must last, or else the first free name that has a number after it. Returns the index

@@ -407,6 +407,7 @@ Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, const bool *
                        .key = {.arena = scratch},
                        .zone = flow->everywhere};
     VEC_RESERVE(cx->lasting, flow->nodes, (size_t)graph->ops.count + graph_entry(graph)->argument_count);
+    table_reserve(scratch, &builder.earlier, graph->ops.count / 2);
     VEC_RESERVE(cx->lasting, flow->wires, graph->values.count);
     VEC_RESERVE(cx->lasting, flow->uses, 2 * (size_t)graph->ops.count);
     flow->needed = COPY_ARRAY(cx->lasting, builder.live.ops, graph->ops.count);

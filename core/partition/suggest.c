@@ -118,7 +118,8 @@ static void add_carrying(Choice *choice, const Strategy *strategy) {
     if (!lead || !layout_is_pending(lead) || lead->combiner != OP_ADD)
         return;
     bool is_result = (uint32_t)choice->lead >= choice->kind->op->operand_count;
-    AxisList axes = {.count = 0};
+    AxisList axes;
+    axes.count = 0;
     FOR_EACH (ref, lead->sharding->unreduced)
         if (!is_result || axes_can_coexist(strategy->pending, *ref))
             axes_append(&axes, *ref);

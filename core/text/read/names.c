@@ -1,20 +1,9 @@
 #include "core/text/read/names.h"
 
-enum { MAX_NUMBER_DIGITS = 6 };
-
-// NO_ID unless the name is a short number with no leading zero.
-static uint32_t number_of(Str name) {
-    if (name.size > MAX_NUMBER_DIGITS + 1 || name.data[1] < '0' || name.data[1] > '9' ||
-        (name.data[1] == '0' && name.size > 2))
-        return NO_ID;
-    uint32_t number = 0;
-    for (size_t i = 1; i < name.size; i++)
-        number = 10 * number + (uint32_t)(name.data[i] - '0');
-    return number;
-}
+#include "core/ir/value_name.h"
 
 static Binding *binding_of(Names *names, Str name) {
-    uint32_t number = number_of(name);
+    uint32_t number = value_name_number(name);
     if (number != NO_ID) {
         while (names->numbered.count <= number)
             VEC_PUSH(names->arena, names->numbered, (Binding){0});
