@@ -1,6 +1,9 @@
 // The tensors of a graph and their shardings.
 #include "api/reply.h"
 
+// Past this many operands only an op's first result lists them, or the reply would grow with operands times results.
+enum { MOST_REPEATED_OPERANDS = 64 };
+
 static void put_meshes(Reply *reply) {
     bool has_main = false;
     put_object(reply->out, "meshes");
@@ -90,6 +93,8 @@ static void put_operand(Reply *reply, const Op *op, uint32_t index) {
 
 // An op that only passes values on lists, for each result, just those that become it.
 static void put_result_operands(Reply *reply, const Op *op, uint32_t result) {
+    if (result > 0 && op->operand_count > MOST_REPEATED_OPERANDS && op_family(op) != FAMILY_DATA_FLOW)
+        return;
     put_list(reply->out, "operands");
     if (op->opcode == OP_WHILE || op->opcode == OP_OPTIMIZATION_BARRIER)
         put_operand(reply, op, result);

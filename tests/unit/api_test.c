@@ -172,6 +172,30 @@ START_TEST(names_its_stages) {
 }
 END_TEST
 
+START_TEST(lists_many_operands_once) {
+    api_init();
+    Buffer operands = {.arena = cx->arena}, types = {.arena = cx->arena};
+    for (int i = 0; i < 65; i++) {
+        buffer_add_text(&operands, i ? ", %x" : "%x");
+        buffer_add_text(&types, i ? ", tensor<f32>" : "tensor<f32>");
+    }
+    Str module = arena_format(cx->arena,
+                              "func.func @main(%%x: tensor<f32>) { %%r:2 = stablehlo.custom_call @k(%s) : (%s) -> "
+                              "(tensor<f32>, tensor<f32>)\n return }",
+                              buffer_str(&operands).data, buffer_str(&types).data);
+    ApiParameter include = {"include", "operands"};
+    ApiReply reply;
+    api_handle(&(ApiRequest){"/v1/propagate", module.data, module.size, false, &include, 1, .limits = limits_default()},
+               &reply);
+    json_t *read = json_loads(reply.body, 0, NULL), *values = json_object_get(read, "values");
+    ck_assert_uint_eq(json_array_size(values), 2);
+    ck_assert_uint_eq(json_array_size(json_object_get(json_array_get(values, 0), "operands")), 65);
+    ck_assert_ptr_null(json_object_get(json_array_get(values, 1), "operands"));
+    json_decref(read);
+    api_reply_free(&reply);
+}
+END_TEST
+
 // jansson reads back what was written, at lengths on both sides of each gap that escaping opens.
 START_TEST(writes_any_text_as_a_string) {
     static const char *const PIECES[] = {"a",        "abcdefghijklmnopq", "\"", "\\", "\n", "\x01",
@@ -203,6 +227,7 @@ SUITE(api) {
     tcase_add_loop_test(tests, answers_each_request, 0, (int)json_array_size(cases));
     json_decref(cases);
     tcase_add_test(tests, stops_reading_json_at_a_limit);
+    tcase_add_test(tests, lists_many_operands_once);
     tcase_add_test(tests, names_its_stages);
     tcase_add_test(tests, writes_any_text_as_a_string);
     tcase_add_test(tests, replaces_what_is_not_utf8);
