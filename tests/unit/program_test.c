@@ -81,7 +81,27 @@ START_TEST(scales_are_never_split) {
 }
 END_TEST
 
+// XLA would merge them wrongly.
+START_TEST(no_index_out_of_range_meets_a_nested_slice) {
+    const Graph *graph = partitioned("nested_slices").program->graph;
+    int checked = 0;
+    FOR_EACH (id, graph_region(graph, graph_entry(graph)->body)->ops) {
+        const Op *op = graph_op(graph, *id);
+        if (op->opcode == OP_SCATTER) {
+            ck_assert_int_eq(graph_producer(graph, op->operands[0])->opcode, OP_OPTIMIZATION_BARRIER);
+            checked++;
+        } else if (op->opcode == OP_DYNAMIC_SLICE && graph_type(graph, op->first_result)->shape[0] == 4) {
+            const Op *start = graph_producer(graph, op->operands[1]);
+            ck_assert(start && start->opcode == OP_CLAMP);
+            checked++;
+        }
+    }
+    ck_assert_int_eq(checked, 2);
+}
+END_TEST
+
 SUITE(program) {
+    tcase_add_test(tests, no_index_out_of_range_meets_a_nested_slice);
     tcase_add_test(tests, scales_are_never_split);
     tcase_add_loop_test(tests, the_program_agrees_with_one_device, 0, COUNT_OF(MODULES));
 }

@@ -82,8 +82,12 @@ static Patch patch_of(Site *site, uint32_t window, const ValueId *starts) {
         patch.lead[d] = spmd_binary(spmd, OP_SUBTRACT, patch.starts[d], start);
     }
     // Starts of one op share a type, and a signed one must not be read as unsigned.
-    for (uint32_t d = 0; d < whole->rank; d++)
+    // All are in range, for the reason that nested_slices.c gives.
+    for (uint32_t d = 0; d < whole->rank; d++) {
         patch.starts[d] = indices_widened(spmd, patch.starts[d], whole->shape[d]);
+        if (patch.lead[d] == NO_ID)
+            patch.starts[d] = indices_clamped(spmd, patch.starts[d], shard->shape[d] - patch.sizes[d]);
+    }
     return patch;
 }
 
@@ -98,7 +102,9 @@ static bool cuts_sharded_dim(const Site *site, uint32_t window) {
 static ValueId window_of(Spmd *spmd, ValueId value, uint32_t dim, ValueId start, int64_t size) {
     ValueId zero = spmd_identity(spmd, type_scalar(spmd->cx, spmd_type(spmd, value)->element), OP_ADD);
     value = spmd_pad_dim(spmd, value, zero, dim, size, size, 0);
-    return spmd_dynamic_slice_dim(spmd, value, dim, spmd_binary(spmd, OP_ADD, start, spmd_index(spmd, size)), size);
+    start = spmd_binary(spmd, OP_ADD, start, spmd_index(spmd, size));
+    start = indices_clamped(spmd, start, spmd_type(spmd, value)->shape[dim] - size);
+    return spmd_dynamic_slice_dim(spmd, value, dim, start, size);
 }
 
 // A clamped window never reaches the padding.

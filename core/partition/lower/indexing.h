@@ -25,4 +25,7 @@ Opcode lookup_combiner(const Graph *graph, const Op *op);
 bool gather_emit(Site *site);
 bool scatter_emit(Site *site);
 
+// As spmd_add, for an op of the graph's own, whose indices may be out of range.
+ValueId add_without_nested_slices(Spmd *spmd, Op draft, const Type *const *result_types);
+
 #endif

@@ -1,5 +1,5 @@
 // What lowerings share.
-#include "core/partition/lower/lowering.h"
+#include "core/partition/lower/indexing.h"
 
 const Attrs *attrs_without_shardings(Context *cx, const Attrs *attrs) {
     const Attrs *kept = attrs;
@@ -29,7 +29,7 @@ ValueId site_copy_op(Site *site, const ValueId *operands, const Attrs *attrs, co
     draft.operands = (ValueId *)operands;
     draft.regions = regions;
     draft.attrs = attrs_without_shardings(spmd->cx, attrs);
-    return spmd_add(spmd, draft, types);
+    return add_without_nested_slices(spmd, draft, types);
 }
 
 ValueId site_mask_reduced(Site *site, uint32_t operand, ValueId fill) {
