@@ -71,15 +71,15 @@ static void touch_users(Run *run, TensorId tensor, bool wake) {
 static void touch(Run *run, TensorId home, bool wake) {
     const Network *network = run->network;
     NodeId producer = network->tensors.items[home].producer;
-    const Node *node = producer == NO_ID ? NULL : &network->nodes.items[producer];
-    if (node && node->kind == NODE_LOOP_EDGE) {
-        const Op *loop = graph_op(network->graph, node->op);
+    NodeKind kind = producer == NO_ID ? NODE_INERT : network->nodes.items[producer].kind;
+    if (kind == NODE_LOOP_EDGE) {
+        const Op *loop = graph_op(network->graph, network->nodes.items[producer].op);
         for (uint32_t r = 0; r < loop->region_count; r++)
             touch_users(run, graph_region(network->graph, loop->regions[r])->first_argument + home - loop->first_result,
                         wake);
     }
-    if (node && node->kind != NODE_INERT) {
-        mark_pending(run, producer, TIMINGS[node->kind].rounds);
+    if (kind != NODE_INERT) {
+        mark_pending(run, producer, TIMINGS[kind].rounds);
         if (wake)
             push(run, producer);
     }
