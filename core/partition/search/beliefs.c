@@ -32,15 +32,20 @@ static void send(Search *search, const Link *link, const float *belief, bool for
         return;
     for (uint32_t i = 0; i < count; i++)
         message[i] = INFINITY;
-    for (uint32_t c = 0; c < consumer->count; c++) {
-        const Layout *wanted = consumer->items[c].layouts[link->input];
-        float price = price_of(link, wanted);
-        for (uint32_t p = 0; p < producer->count; p++) {
-            uint32_t from = forwards ? p : c, to = forwards ? c : p;
-            float move = layout_seconds(search->layouts, producer->items[p].layouts[link->bundle->output], wanted);
-            message[to] = least(message[to], belief[from] - heard[from] + price * move);
+    // Equal layouts first: they cost nothing, and spare the pricing of most reshards.
+    for (int moves = 0; moves < 2; moves++)
+        for (uint32_t c = 0; c < consumer->count; c++) {
+            const Layout *wanted = consumer->items[c].layouts[link->input];
+            float price = moves ? price_of(link, wanted) : 0;
+            for (uint32_t p = 0; p < producer->count; p++) {
+                uint32_t from = forwards ? p : c, to = forwards ? c : p;
+                Layout *made = producer->items[p].layouts[link->bundle->output];
+                float cost = belief[from] - heard[from];
+                if ((made != wanted) == moves && cost < message[to])
+                    message[to] =
+                        least(message[to], moves ? cost + price * layout_seconds(search->layouts, made, wanted) : cost);
+            }
         }
-    }
     for (uint32_t i = 0; i < count; i++)
         floor = least(floor, message[i]);
     for (uint32_t i = 0; i < count; i++)

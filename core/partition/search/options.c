@@ -53,34 +53,47 @@ static float share_of(const Bundle *bundle, const Unit *neighbour) {
     return least(1, (float)(bundle->runs / neighbour->runs));
 }
 
+// What a neighbour's option would cost by itself, and the layout that it has for the link.
+typedef struct {
+    float cost;
+    Layout *layout;
+} Offer;
+
+// Pricing a new reshard takes a search, so offers that cannot win are not priced.
+static float best_offer(Search *search, const Offer *offers, uint32_t count, Layout *own, float runs, bool arrives) {
+    float best = INFINITY;
+    for (uint32_t i = 0; i < count; i++)
+        best = offers[i].layout == own ? least(best, offers[i].cost) : best;
+    for (uint32_t i = 0; i < count; i++) {
+        if (offers[i].cost >= best)
+            continue;
+        Layout *from = arrives ? offers[i].layout : own, *to = arrives ? own : offers[i].layout;
+        best = least(best, offers[i].cost + runs * layout_seconds(search->layouts, from, to));
+    }
+    return count ? best : 0;
+}
+
 static void add_arrivals(Lister *lister, const Link *link) {
     const Bundle *bundle = link->bundle;
     const Unit *producer = bundle->producer;
     float share = share_of(bundle, producer);
-    for (Option *option = lister->items; producer->count && option < lister->items + lister->count; option++) {
-        float best = INFINITY;
-        for (const Option *from = producer->items; from < producer->items + producer->count; from++) {
-            float move =
-                layout_seconds(lister->search->layouts, from->layouts[bundle->output], option->layouts[link->input]);
-            best = least(best, share * from->up + bundle->runs * move);
-        }
-        option->up += best;
-    }
+    Offer offers[MAX_OPTIONS];
+    uint32_t count = 0;
+    FOR_EACH (from, *producer)
+        offers[count++] = (Offer){share * from->up, from->layouts[bundle->output]};
+    for (Option *option = lister->items; option < lister->items + lister->count; option++)
+        option->up += best_offer(lister->search, offers, count, option->layouts[link->input], bundle->runs, true);
 }
 
 static void add_departures(Lister *lister, const Link *link) {
     const Bundle *bundle = link->bundle;
-    const Unit *consumer = link->consumer;
-    float share = share_of(bundle, consumer);
-    for (Option *option = lister->items; option < lister->items + lister->count; option++) {
-        float best = INFINITY;
-        for (const Option *to = consumer->items; to < consumer->items + consumer->count; to++) {
-            float move =
-                layout_seconds(lister->search->layouts, option->layouts[bundle->output], to->layouts[link->input]);
-            best = least(best, share * (to->down + to->cost) + bundle->runs * move);
-        }
-        option->down += best;
-    }
+    float share = share_of(bundle, link->consumer);
+    Offer offers[MAX_OPTIONS];
+    uint32_t count = 0;
+    FOR_EACH (to, *link->consumer)
+        offers[count++] = (Offer){share * (to->down + to->cost), to->layouts[link->input]};
+    for (Option *option = lister->items; option < lister->items + lister->count; option++)
+        option->down += best_offer(lister->search, offers, count, option->layouts[bundle->output], bundle->runs, false);
 }
 
 static float cost_to_stated(Search *search, const Unit *unit, const Option *option) {
