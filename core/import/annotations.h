@@ -16,7 +16,7 @@ Annotations annotations_new(const Graph *graph);
 // On the first named mesh that equals its own, and without axes of size one. NULL stays NULL.
 const Sharding *annotation_normalize(Annotations *annotations, const Sharding *sharding);
 // Normalizes a manual computation's shardings, and marks each as replicated along the manual axes that it omits.
-void annotations_complete_manual(Annotations *annotations, Graph *graph, OpId op);
+void annotations_complete_manual(Annotations *annotations, Graph *graph, OpId id);
 
 // Open in every dimension, with no axes.
 const Sharding *sharding_open(Context *cx, const Mesh *mesh, uint32_t rank);

@@ -30,6 +30,8 @@ static void add_tensors(Network *network) {
         add_tensor(network, value->sharding);
     for (uint32_t i = 0; i < entry->result_count; i++)
         add_tensor(network, entry->results[i].sharding);
+    if (!network->tensors.items || !network->annotations.items)
+        return;
     FOR_EACH (region, graph->regions)
         if (region->owner != NO_ID)
             describe_arguments(network, region);
@@ -40,7 +42,8 @@ Network *network_new(const Graph *graph, Rules *rules, const Sharding *const *ov
     *network =
         (Network){.cx = graph->cx, .arena = graph->cx->arena, .graph = graph, .first_output = graph->values.count};
     add_tensors(network);
-    for (ValueId v = 0; overrides && v < graph->values.count; v++)
+    for (ValueId v = 0; overrides && network->tensors.items && network->annotations.items && v < graph->values.count;
+         v++)
         if (overrides[v])
             network_set(network, network->annotations.items, v, overrides[v]);
     network_link_uses(network);

@@ -114,9 +114,9 @@ void network_apply_constraints(Network *network);
 void network_join_groups(Network *network);
 void network_add_nodes(Network *network, Rules *rules);
 
-// Makes `use` the first of `tensor`'s.
-void use_link(Network *network, UseId use, TensorId tensor);
-void use_unlink(Network *network, UseId use);
+// Makes a use the first of `tensor`'s.
+void use_link(Network *network, UseId id, TensorId tensor);
+void use_unlink(Network *network, UseId id);
 
 // Sets a tensor's item of `shardings`. An op has shardings on all its results or on none, so the rest become open.
 void network_set(const Network *network, const Sharding **shardings, TensorId tensor, const Sharding *sharding);

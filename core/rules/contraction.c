@@ -38,7 +38,7 @@ static void draw_product(Product *product) {
     product->next_result_dim = ragged_contracted >= 0; // then each group has its own result
     for (uint32_t i = 0; i < product->batch[LHS].count; i++) {
         draft_dim(draft, LHS, product->batch[LHS].items[i], FACTOR_PASS_THROUGH);
-        draft_hold(draft, RHS, product->batch[RHS].items[i]);
+        draft_hold(draft, RHS, ints_at(product->batch[RHS], i, 0));
         draft_hold(draft, draft->result, product->next_result_dim++);
         hold_group_sizes(product, ragged_batch < 0);
     }
@@ -47,7 +47,7 @@ static void draw_product(Product *product) {
     for (int i = 0; i < (int)product->contracted[LHS].count; i++) {
         draft_dim(draft, LHS, product->contracted[LHS].items[i],
                   i == ragged_contracted ? FACTOR_NEED_REPLICATION : FACTOR_REDUCTION);
-        draft_hold(draft, RHS, product->contracted[RHS].items[i]);
+        draft_hold(draft, RHS, ints_at(product->contracted[RHS], i, 0));
         hold_group_sizes(product, i < ragged_contracted);
     }
     if (product->group_dim >= 0 || ragged_contracted >= 0) {
@@ -131,7 +131,7 @@ void draw_convolution(Draft *draft) {
     Ints kernel = draft_ints(draft, KEY_KERNEL_SPATIAL_DIMENSIONS);
     Ints output = draft_ints(draft, KEY_OUTPUT_SPATIAL_DIMENSIONS);
     for (uint32_t i = 0; i < input.count; i++)
-        add_spatial_factors(draft, input.items[i], kernel.items[i], output.items[i]);
+        add_spatial_factors(draft, input.items[i], ints_at(kernel, i, 0), ints_at(output, i, 0));
 
     groups *= add_group_factor(draft, KEY_FEATURE_GROUP_COUNT, KEY_INPUT_FEATURE_DIMENSION);
     draft_dim(draft, RHS, draft_int(draft, KEY_KERNEL_INPUT_FEATURE_DIMENSION), FACTOR_REDUCTION);

@@ -74,7 +74,7 @@ static void add_index_factor(const Lookup *lookup, uint32_t indices_dim, uint32_
     draft_dim(draft, lookup->indices, indices_dim, lookup->writes && batch < 0 ? collides : FACTOR_PASS_THROUGH);
     draft_hold_run(draft, lookup->slices, lookup->count, slice_dim);
     if (batch >= 0)
-        hold_table(lookup, lookup->table_batch_dims.items[batch]);
+        hold_table(lookup, ints_at(lookup->table_batch_dims, batch, 0));
 }
 
 static void draw_lookup(const Lookup *lookup) {

@@ -66,7 +66,7 @@ static bool resizes(const Draft *draft, uint32_t dim) {
 void draw_pad(Draft *draft) {
     Ints low = draft_ints(draft, KEY_EDGE_PADDING_LOW), high = draft_ints(draft, KEY_EDGE_PADDING_HIGH);
     for (uint32_t dim = 0; dim < draft_rank(draft, 0); dim++) {
-        bool moves = resizes(draft, dim) || (draft->strict && (low.items[dim] || high.items[dim]));
+        bool moves = resizes(draft, dim) || (draft->strict && (ints_at(low, dim, 0) || ints_at(high, dim, 0)));
         draft_shared_dim(draft, 0, dim, moves ? FACTOR_PERMUTATION : FACTOR_PASS_THROUGH);
     }
 }
