@@ -6,7 +6,9 @@ FUZZ_OBJECTS := $(call objects_of,$(wildcard tests/fuzz/*.c))
 # Clang before 17 does not define the macro by which the arena knows to guard each allocation.
 FUZZ_MAKE = $(MAKE) --no-print-directory BUILD=build/fuzz CC=clang \
 	OPTIMIZE='$(SANITIZE) -fsanitize=fuzzer-no-link -D__SANITIZE_ADDRESS__'
-SWEEP_INPUTS = $(FUZZ_SEEDS)/text/forms-*.mlir $(wildcard tests/fuzz/seeds/*/*) examples/mlp.json
+# A sweep takes time as the square of a request's allocations, so these are small. Between them they reach every stage.
+SWEEP_INPUTS ?= $(FUZZ_SEEDS)/text/forms-[567].mlir examples/mlp.json \
+	$(addprefix tests/fuzz/seeds/json/,module.json plan.json reshard_meshes.json)
 
 .PHONY: fuzz $(FUZZ_TARGETS) fuzzers fuzz-seeds replay sweep
 test: replay
