@@ -377,11 +377,36 @@ static void list_readers(Flow *flow, Arena *arena) {
     }
 }
 
+static void note_devices(Context *cx, const Sharding *sharding, int64_t *count) {
+    if (!sharding || sharding->mesh->device_count == *count ||
+        (sharding_tile_count(sharding) == 1 && !sharding->unreduced.count))
+        return;
+    if (*count)
+        fail(cx, FAULT_INVALID, "invalid_mesh", NOWHERE,
+             "tensors are sharded on meshes of %lld and %lld devices, and one program has one number of devices; give "
+             "all meshes the same devices",
+             (long long)*count, (long long)sharding->mesh->device_count);
+    *count = sharding->mesh->device_count;
+}
+
+// Of the meshes that tensors are sharded on, or 0 if none is. A module may declare others too.
+static int64_t devices_in_use(Context *cx, const Graph *graph) {
+    int64_t count = 0;
+    FOR_EACH (value, graph->values)
+        note_devices(cx, value->sharding, &count);
+    FOR_EACH (op, graph->ops)
+        for (uint32_t i = 0; op->opcode == OP_MANUAL_COMPUTATION && i < op->operand_count; i++)
+            note_devices(cx, manual_in_shardings(op)[i], &count);
+    for (uint32_t i = 0; i < graph_entry(graph)->result_count; i++)
+        note_devices(cx, graph_entry(graph)->results[i].sharding, &count);
+    return count;
+}
+
 // Replicated values are put on one mesh, so that they compare equal.
 static const Mesh *main_mesh(Context *cx, const Graph *graph) {
-    int64_t devices = 1;
+    int64_t devices = 1, in_use = graph->meshes.count > 1 ? devices_in_use(cx, graph) : 0;
     FOR_EACH (mesh, graph->meshes) {
-        if ((*mesh)->axis_count)
+        if ((*mesh)->axis_count && (!in_use || (*mesh)->device_count == in_use))
             return *mesh;
         devices = int_max(devices, mesh_device_at(*mesh, 0) + 1);
     }
