@@ -13,6 +13,7 @@ from jax.extend.mlir.dialects import stablehlo
 from jax.interpreters import mlir
 
 RAGGED_DOT = re.compile(r'"chlo\.ragged_dot"(\(.*?\)) (.*) : (\(.*\) -> tensor<.*>)')
+SLICE = re.compile(r'(%\w+) = ("?stablehlo\.(?:dynamic_slice|gather)\b.* -> (tensor<.*>))')
 FFT = re.compile(r'(%\w+) = ("?stablehlo\.fft.* -> (tensor<((?:\d+x)+)(.*)>))')
 
 
@@ -99,6 +100,16 @@ def without_cropping_convolutions(program: str) -> str:
         module = ir.Module.parse(program)
         module.operation.walk(pad_explicitly)
         return str(module)
+
+
+def with_fenced_slices(program: str) -> str:
+    """XLA merges nested dynamic slices wrongly if a start is out of range. Only the reference gets this help."""
+
+    def fenced(found: re.Match[str]) -> str:
+        name, op, result = found.groups()
+        return f"%cut{name[1:]} = {op}\n{name} = stablehlo.optimization_barrier %cut{name[1:]} : {result}"
+
+    return SLICE.sub(fenced, program)
 
 
 def closed(program: str) -> str:

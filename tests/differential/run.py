@@ -67,7 +67,7 @@ def compare(program: programs.Program, reply: dict[str, Any]) -> str | None:
             for whole, port in zip(tensors, reply[ports], strict=True)
         ]
 
-    outputs = devices.run_on_one(cpu_gaps.closed(program.reference), program.inputs)
+    outputs = devices.run_on_one(cpu_gaps.closed(cpu_gaps.with_fenced_slices(program.reference)), program.inputs)
     wanted = shards(outputs, "outputs")
     got = devices.run(
         cpu_gaps.closed(reply["program"]),
