@@ -81,6 +81,43 @@ static void write_function(Writer *writer, const Function *function) {
     }
 }
 
+static bool claim_symbol(Writer *writer, Str name) {
+    void **slot = table_slot(writer->scratch, &writer->symbols, name.data, name.size);
+    bool is_free = !*slot;
+    *slot = writer;
+    return is_free;
+}
+
+Str declare_callee(Writer *writer, const Op *op) {
+    if (!writer->symbols.count) {
+        FOR_EACH (function, writer->graph->functions)
+            claim_symbol(writer, function->name);
+        FOR_EACH (mesh, writer->meshes)
+            claim_symbol(writer, (*mesh)->name);
+    }
+    Str stem = attrs_text(op->attrs, KEY_NAME), name = stem;
+    while (!name.size || !claim_symbol(writer, name))
+        name = arena_format(writer->scratch, "%.*s_%u", STR_ARG(stem), writer->symbol_suffix++);
+    VEC_PUSH(writer->scratch, writer->callees, (Callee){name, op});
+    return name;
+}
+
+// The shardings of its results are on the call.
+static void write_callee(Writer *writer, Callee callee) {
+    const Region *body = graph_region(writer->graph, callee.op->regions[0]);
+    Function function = {.name = callee.name,
+                         .body = callee.op->regions[0],
+                         .arguments = NEW_ARRAY(writer->scratch, Port, body->argument_count),
+                         .results = NEW_ARRAY(writer->scratch, Port, callee.op->result_count),
+                         .argument_count = body->argument_count,
+                         .result_count = callee.op->result_count};
+    for (uint32_t i = 0; i < function.argument_count; i++)
+        function.arguments[i].type = graph_type(writer->graph, body->first_argument + i);
+    for (uint32_t i = 0; i < function.result_count; i++)
+        function.results[i].type = graph_type(writer->graph, callee.op->first_result + i);
+    write_function(writer, &function);
+}
+
 // By the mesh's name.
 static Table mesh_dictionaries(Writer *writer) {
     Table dictionaries = {0};
@@ -139,6 +176,8 @@ void text_write(Buffer *out, const Graph *graph, const WrittenShardings *shardin
     size_t start = out->size;
     FOR_EACH (function, graph->functions)
         write_function(writer, function);
+    for (uint32_t i = 0; i < writer->callees.count; i++)
+        write_callee(writer, writer->callees.items[i]);
     PUT(out, "\n}\n");
     // Only now is it known which device lists and meshes the functions use.
     insert_text(out, start, preamble(writer));

@@ -10,6 +10,12 @@ typedef struct {
     Str head, tail, attributes;
 } OpText;
 
+// A named computation that is written as a call.
+typedef struct {
+    Str name;
+    const Op *op;
+} Callee;
+
 typedef struct {
     Context *cx;
     Arena *scratch;
@@ -23,9 +29,21 @@ typedef struct {
     VEC(Str) sharding_texts; // by the sharding's id
     VEC(const Mesh *) meshes;
     Buffer aliases;
+    VEC(Callee) callees;
+    Table symbols; // the names that a callee cannot have
+    uint32_t symbol_suffix;
 } Writer;
 
 #define PUT(out, literal) buffer_add(out, STR(literal))
+
+// Shardy's pipeline rejects a module that already has named computations, so one that is meant for it has calls.
+static inline bool is_written_as_call(const Writer *writer, const Op *op) {
+    return writer->shardings && op->opcode == OP_NAMED_COMPUTATION;
+}
+
+// write.c
+// Has the module define a private function with the op's body, and returns its name.
+Str declare_callee(Writer *writer, const Op *op);
 
 // write_attrs.c
 // [1, 2]

@@ -194,6 +194,21 @@ static void write_computation(Writer *writer, const Op *op, const OpText *text) 
     write_function_type(writer, op);
 }
 
+static void write_call(Writer *writer, const Op *op, const OpText *text) {
+    PUT(writer->out, "func.call ");
+    write_symbol(writer->out, declare_callee(writer, op));
+    PUT(writer->out, "(");
+    write_operands(writer, op);
+    PUT(writer->out, ")");
+    write_dictionary(writer, op, text->attributes, true);
+    write_function_type(writer, op);
+}
+
+static bool ends_a_callee(const Writer *writer, const Op *op) {
+    OpId owner = op->opcode == OP_SDY_RETURN ? graph_region(writer->graph, op->parent)->owner : NO_ID;
+    return owner != NO_ID && is_written_as_call(writer, graph_op(writer->graph, owner));
+}
+
 static void write_return(Writer *writer, const Op *op, const OpText *text) {
     buffer_add(writer->out, (Str){text->head.data, text->head.size - !op->operand_count});
     if (!op->operand_count)
@@ -250,6 +265,10 @@ static void write_op(Writer *writer, const Op *op) {
     const Op *combiner = op->opcode == OP_REDUCE ? simple_combiner(writer->graph, op) : NULL;
     if (combiner)
         write_simple_reduce(writer, op, combiner);
+    else if (is_written_as_call(writer, op))
+        write_call(writer, op, op_text(writer, op));
+    else if (ends_a_callee(writer, op))
+        write_return(writer, op, &(OpText){.head = STR("func.return ")});
     else if (generic_exception(writer, op, &exception))
         write_generic(writer, op, &exception);
     else if (is_written_generic(op->opcode))

@@ -242,6 +242,27 @@ START_TEST(the_rule_in_the_warning_can_be_pasted) {
 }
 END_TEST
 
+// Shardy's pipeline fails on a module with named computations.
+START_TEST(the_annotated_module_calls_a_function_for_each_copy) {
+    Example example = {.text = STR("sdy.mesh @m = <[\"x\"=2]>\n"
+                                   "func.func @main(%a: tensor<8xf32> {sdy.sharding = #sdy.sharding<@m, [{\"x\"}]>},\n"
+                                   "                %b: tensor<8xf32>) -> (tensor<8xf32>, tensor<8xf32>) {\n"
+                                   "  %0 = call @f(%a) : (tensor<8xf32>) -> tensor<8xf32>\n"
+                                   "  %1 = call @f(%b) : (tensor<8xf32>) -> tensor<8xf32>\n"
+                                   "  return %0, %1 : tensor<8xf32>, tensor<8xf32>\n}\n"
+                                   "func.func private @f(%p: tensor<8xf32>) -> tensor<8xf32> {\n"
+                                   "  return %p : tensor<8xf32>\n}\n")};
+    run_example(cx, &example);
+    Buffer written = {.arena = cx->arena};
+    text_write(&written, example.graph, &(WrittenShardings){example.result->values, example.result->outputs, NULL});
+    Str text = buffer_str(&written);
+    ck_assert_ptr_null(strstr(text.data, "named_computation"));
+    ck_assert_ptr_nonnull(strstr(text.data, "func.call @f(%arg0) {sdy.sharding = "));
+    ck_assert_ptr_nonnull(strstr(text.data, "func.call @f_0(%arg1) : "));
+    ck_assert_uint_eq(text_read(cx, text, NULL)->functions.count, 3);
+}
+END_TEST
+
 // Each function calls the next twice.
 START_TEST(calls_that_multiply_meet_the_limit_on_ops) {
     Buffer text = {.arena = cx->arena};
@@ -273,6 +294,7 @@ SUITE(propagate) {
     tcase_add_loop_test(tests, examples_come_out_as_their_comments_say, 0, COUNT_OF(FILES));
     tcase_add_test(tests, an_override_acts_as_an_annotation_and_leaves_no_trace);
     tcase_add_test(tests, the_rule_in_the_warning_can_be_pasted);
+    tcase_add_test(tests, the_annotated_module_calls_a_function_for_each_copy);
     tcase_add_test(tests, calls_that_multiply_meet_the_limit_on_ops);
     tcase_add_test(tests, a_long_constant_expression_is_copied_whole);
 }
