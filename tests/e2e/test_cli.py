@@ -41,7 +41,7 @@ class CommandTest(DaemonTest):
         self.assertRegex(report, r"1.5 KiB .*unreduced model .*all_reduce\(model\)")
         self.assertRegex(report, r"\n  sent +1.5 KiB\n")
 
-    def test_plan_report(self):
+    def test_plan_chooses_a_mesh_and_lists_runners_up(self):
         module = (
             "func.func @main(%a: tensor<64x64xf32>) -> tensor<64x64xf32> {\n"
             "  %0 = stablehlo.tanh %a : tensor<64x64xf32>\n  return %0 : tensor<64x64xf32>\n}\n"
