@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/partition/lower/indexing.h"
+#include "core/partition/lower/roll.h"
 
 enum { MAX_STEPS = 200, NO_DIM = -1 };
 
@@ -128,7 +129,22 @@ static Pattern trace_transpose(Tracer *tracer, const Op *op, Part part) {
     return pattern;
 }
 
+static Pattern trace_roll(Tracer *tracer, const Op *op, Part part) {
+    Ints starts = attrs_ints(op->attrs, KEY_START_INDICES), limits = attrs_ints(op->attrs, KEY_LIMIT_INDICES);
+    if (attrs_int(op->attrs, KEY_DIMENSION, 0) != part.dim)
+        return starts.count == 1 ? trace(tracer, (Part){op->operands[0], part.dim, part.index}) : UNKNOWN;
+    for (uint32_t i = 0; i < starts.count; i++) {
+        int64_t size = ints_at(limits, i, 0) - starts.items[i];
+        if (part.index < size)
+            return trace(tracer, (Part){op->operands[0], part.dim, starts.items[i] + part.index});
+        part.index -= size;
+    }
+    return UNKNOWN;
+}
+
 static Pattern trace_concatenate(Tracer *tracer, const Op *op, Part part) {
+    if (op_is_roll(op))
+        return trace_roll(tracer, op, part);
     if (attrs_int(op->attrs, KEY_DIMENSION, 0) != part.dim)
         return op->operand_count == 1 ? trace(tracer, (Part){op->operands[0], part.dim, part.index}) : UNKNOWN;
     const ValueId *operand = op->operands;
