@@ -11,7 +11,8 @@ static shardd_result *partition_mlp(const shardd_options *options) {
 START_TEST(propagates_on_the_callers_mesh) {
     Str module = read_file("tests/data/api/no_mesh.mlir");
     shardd_axis axes[] = {{"data", 4}};
-    shardd_result *result = shardd_propagate(module.data, module.size, &(shardd_options){.axes = axes, .axis_count = 1});
+    shardd_result *result =
+        shardd_propagate(module.data, module.size, &(shardd_options){.axes = axes, .axis_count = 1});
     memset((char *)module.data, '?', module.size);
     ck_assert_ptr_null(shardd_result_error(result));
     ck_assert_str_eq(shardd_result_input(result, 0)->name, "%x");
