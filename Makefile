@@ -68,7 +68,7 @@ format-check:
 ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=20000
 
 tidy:
-	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(BASE_FLAGS) $(ANALYZER_BUDGET)
+	@printf '%s\n' $(filter %.c,$(FILES)) | xargs -P "$$(nproc)" -I{} clang-tidy --quiet {} -- $(BASE_FLAGS) -Icore $(ANALYZER_BUDGET)
 
 clean:
 	rm -rf build

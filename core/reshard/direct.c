@@ -111,7 +111,7 @@ static bool fill_lack(const Problem *problem, Layout *layout, uint32_t atom) {
 static bool fill_room(const Problem *problem, Layout *layout, uint32_t atom) {
     for (uint32_t d = 0; d < problem->shape.count; d++) {
         int64_t shards = int_lcm(layout_shards(layout, d) * atom_size(layout, atom), layout_shards(&problem->to, d));
-        if (problem->shape.items[d] % shards == 0) {
+        if (shards > 0 && problem->shape.items[d] % shards == 0) {
             push(layout, atom, d);
             return true;
         }

@@ -144,6 +144,8 @@ static double exhaustive_seconds(CostModel *model, const Type *type, const Shard
         FOR_EACH (point, all.points)
             if (!point->settled && (!nearest || point->seconds < nearest->seconds))
                 nearest = point;
+        if (!nearest)
+            return INFINITY;
         if (same_point(nearest, &all.to))
             return nearest->seconds;
         nearest->settled = true;

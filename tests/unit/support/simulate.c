@@ -8,7 +8,7 @@ typedef struct {
     int64_t first, limit;
 } Devices;
 
-static const Op *run_region(Simulation *simulation, RegionId region, Devices devices);
+static const Op *run_region(Simulation *simulation, RegionId id, Devices devices);
 
 static double **slot(Simulation *simulation, ValueId value, int64_t device) {
     if (!simulation->values[value])

@@ -23,8 +23,8 @@ typedef struct {
     VEC(Effect) effects;
 } Simulation;
 
-// Runs `region`, and returns the operands of its terminator. Set `graph` and `device_count` first.
-Shards *simulate(Simulation *simulation, RegionId region, const Shards *arguments);
+// Runs a region, and returns the operands of its terminator. Set `graph` and `device_count` first.
+Shards *simulate(Simulation *simulation, RegionId id, const Shards *arguments);
 
 // ---- Whole tensors and their shards
 
@@ -45,7 +45,7 @@ bool simulate_is_windowed(const Op *op);
 void simulate_windowed(Simulation *simulation, const Op *op, int64_t device);
 // The first result of a combiner or comparator.
 double simulate_scalar_region(Simulation *simulation, RegionId id, int64_t device, const double *arguments);
-double simulate_elementwise(Opcode opcode, const double *operands);
+double simulate_elementwise(Opcode opcode, const double *x);
 // Turns a row-major offset into an index, and back.
 void index_at(const Type *type, int64_t offset, int64_t *index);
 int64_t offset_of(const Type *type, const int64_t *index);

@@ -121,8 +121,8 @@ static int64_t clamped_start(double start, int64_t room) {
 
 static double padded(const Running *run, int64_t *index) {
     for (uint32_t d = 0; d < run->result->rank; d++) {
-        int64_t at = index[d] - list(run, KEY_EDGE_PADDING_LOW).items[d];
-        int64_t step = list(run, KEY_INTERIOR_PADDING).items[d] + 1;
+        int64_t at = index[d] - ints_at(list(run, KEY_EDGE_PADDING_LOW), d, 0);
+        int64_t step = ints_at(list(run, KEY_INTERIOR_PADDING), d, 0) + 1;
         index[d] = at % step ? -1 : at / step;
     }
     int64_t offset = offset_of(operand_type(run, 0), index);
@@ -147,11 +147,11 @@ static double updated(const Running *run, int64_t *index, int64_t offset) {
 
 static double picked(const Running *run, const int64_t *index) {
     const Type *type = operand_type(run, 0);
-    int64_t from[MAX_RANK];
+    int64_t from[MAX_RANK] = {0};
     for (uint32_t d = 0; d < type->rank; d++)
         switch (run->op->opcode) {
         case OP_BROADCAST_IN_DIM:
-            from[d] = type->shape[d] == 1 ? 0 : index[list(run, KEY_BROADCAST_DIMENSIONS).items[d]];
+            from[d] = type->shape[d] == 1 ? 0 : index[ints_at(list(run, KEY_BROADCAST_DIMENSIONS), d, 0)];
             break;
         case OP_TRANSPOSE:
             from[d] = index[ints_find(list(run, KEY_PERMUTATION), d)];
@@ -160,7 +160,7 @@ static double picked(const Running *run, const int64_t *index) {
             from[d] = ints_contain(list(run, KEY_DIMENSIONS), d) ? type->shape[d] - 1 - index[d] : index[d];
             break;
         case OP_SLICE:
-            from[d] = list(run, KEY_START_INDICES).items[d] + index[d] * list(run, KEY_STRIDES).items[d];
+            from[d] = ints_at(list(run, KEY_START_INDICES), d, 0) + index[d] * ints_at(list(run, KEY_STRIDES), d, 0);
             break;
         default:
             from[d] = clamped_start(operand(run, 1 + d)[0], type->shape[d] - run->result->shape[d]) + index[d];
@@ -171,7 +171,7 @@ static double picked(const Running *run, const int64_t *index) {
 static double dot(const Running *run, const int64_t *index) {
     const Ints batch[] = {list(run, KEY_LHS_BATCHING_DIMENSIONS), list(run, KEY_RHS_BATCHING_DIMENSIONS)};
     const Ints summed[] = {list(run, KEY_LHS_CONTRACTING_DIMENSIONS), list(run, KEY_RHS_CONTRACTING_DIMENSIONS)};
-    int64_t at[2][MAX_RANK], terms = 1;
+    int64_t at[2][MAX_RANK] = {{0}}, terms = 1;
     for (uint32_t side = 0, next = batch[0].count; side < 2; side++)
         for (uint32_t d = 0; d < operand_type(run, side)->rank; d++)
             if (!ints_contain(summed[side], d))
@@ -204,7 +204,7 @@ int64_t simulate_table_offset(const Simulation *simulation, const Op *op, int64_
     Ints vectors_batch = list(run, reads ? KEY_START_INDICES_BATCHING_DIMS : KEY_SCATTER_INDICES_BATCHING_DIMS);
     Ints map = list(run, reads ? KEY_START_INDEX_MAP : KEY_SCATTER_DIMS_TO_OPERAND_DIMS);
     int64_t vector_dim = attrs_int(op->attrs, KEY_INDEX_VECTOR_DIM, 0);
-    int64_t index[MAX_RANK], vector[MAX_RANK + 1] = {0}, at[MAX_RANK];
+    int64_t index[MAX_RANK] = {0}, vector[MAX_RANK + 1] = {0}, at[MAX_RANK] = {0};
     index_at(slices, offset, index);
     for (uint32_t d = 0, next = 0; d < slices->rank; d++)
         if (!ints_contain(windows, d)) {
@@ -212,13 +212,13 @@ int64_t simulate_table_offset(const Simulation *simulation, const Op *op, int64_
             vector[next++] = index[d];
         }
     for (uint32_t d = 0, next = 0; d < table->rank; d++) {
-        int64_t window = ints_contain(dropped, d) || ints_contain(batch, d) ? -1 : windows.items[next++];
+        int64_t window = ints_contain(dropped, d) || ints_contain(batch, d) ? -1 : ints_at(windows, next++, 0);
         int64_t room = table->shape[d] - (window < 0 ? 1 : slices->shape[window]);
         vector[vector_dim] = ints_find(map, d);
         double start = ints_contain(map, d) ? operand(run, indices)[offset_of(vectors, vector)] : 0;
         if (!reads && start != (double)clamped_start(start, room))
             return -1;
-        at[d] = ints_contain(batch, d) ? vector[vectors_batch.items[ints_find(batch, d)]]
+        at[d] = ints_contain(batch, d) ? vector[ints_at(vectors_batch, ints_find(batch, d), 0)]
                                        : clamped_start(start, room) + (window < 0 ? 0 : index[window]);
     }
     return offset_of(table, at);
@@ -229,7 +229,7 @@ static double element_at(const Running *run, int64_t offset) {
         return elementwise(run, offset);
     if (run->op->opcode == OP_RESHAPE)
         return operand(run, 0)[offset];
-    int64_t index[MAX_RANK];
+    int64_t index[MAX_RANK] = {0};
     index_at(run->result, offset, index);
     switch (run->op->opcode) {
     case OP_IOTA:
