@@ -5,6 +5,7 @@
 
 enum {
     TINY_GRAPH = 300,   // nodes; folding would gain nothing
+    MANY_UNITS = 1200,  // a large graph that folds no further gets the briefest search
     SMALL_GRAPH = 6000, // a thorough search takes some tens of milliseconds
 };
 
@@ -14,7 +15,7 @@ static Effort effort_for(const Flow *flow, bool quick) {
                        .listing_rounds = 2,
                        .belief_rounds = 4,
                        .local_changes = 50000};
-    Effort brisk = {.alike_within = 2, .options = 9, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 5000};
+    Effort brisk = {.alike_within = 2, .options = 8, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 2000};
     return quick || flow->order.count > SMALL_GRAPH ? brisk : thorough;
 }
 
@@ -81,6 +82,8 @@ Program *partition(Partitioner *partitioner, const Propagation *shardings, Parti
     search.key.arena = search.arena;
     search.stated = stated_layouts(&search);
     search_fold(&search);
+    if (search.effort.options < MAX_OPTIONS && search.order.count > MANY_UNITS)
+        search.effort = (Effort){.options = 6, .listing_rounds = 1, .belief_rounds = 2, .local_changes = 2000};
     search_list_options(&search);
     search_pass_messages(&search);
     search_improve_locally(&search);
