@@ -9,14 +9,14 @@ enum {
     SMALL_GRAPH = 6000, // a thorough search takes some tens of milliseconds
 };
 
-static Effort effort_for(const Flow *flow, bool quick) {
+static Effort effort_for(const Flow *flow) {
     Effort thorough = {.alike_within = flow->order.count <= TINY_GRAPH ? 0 : 3,
                        .options = MAX_OPTIONS,
                        .listing_rounds = 2,
                        .belief_rounds = 4,
                        .local_changes = 50000};
     Effort brisk = {.alike_within = 2, .options = 8, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 2000};
-    return quick || flow->order.count > SMALL_GRAPH ? brisk : thorough;
+    return flow->order.count > SMALL_GRAPH ? brisk : thorough;
 }
 
 struct Partitioner {
@@ -78,7 +78,7 @@ Program *partition(Partitioner *partitioner, const Propagation *shardings, Parti
                      .shardings = shardings,
                      .arena = arena_open(catalog->cx),
                      .frugal = options.frugal,
-                     .effort = effort_for(flow, options.quick)};
+                     .effort = effort_for(flow)};
     search.key.arena = search.arena;
     search.stated = stated_layouts(&search);
     search_fold(&search);

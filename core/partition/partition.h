@@ -18,7 +18,6 @@ typedef struct {
 typedef struct {
     // Memory is short: gather again rather than keep a copy, reshard inside loops, and avoid larger shards.
     bool frugal;
-    bool quick; // search no more than on a large graph, whatever the size
 } PartitionOptions;
 
 Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, CostModel *model, PartitionerSetup setup);

@@ -103,7 +103,7 @@ static void measure(Context *cx, void *state) {
     check_ties(trial->trials, trial->result);
     Totals totals;
     partition_to_fit(trial->venue->graph, trial->venue->partitioner, trial->trials->freedom->request->model,
-                     trial->result, false, &totals);
+                     trial->result, &totals);
     trial->figures = (Figures){totals.step_seconds, totals.peak_memory_bytes};
 }
 

@@ -8,6 +8,6 @@
 // The fastest program or, if that does not fit the hardware's memory, one that trades traffic for it.
 // `totals` may be NULL, and else receives the program's.
 const Program *partition_to_fit(const Graph *graph, Partitioner *partitioner, CostModel *model,
-                                const Propagation *shardings, bool quick, Totals *totals);
+                                const Propagation *shardings, Totals *totals);
 
 #endif
