@@ -1,4 +1,6 @@
 // Reductions along sharded dimensions. The initial value counts once, and padding not at all.
+#include <math.h>
+
 #include "core/partition/lower/basic.h"
 
 Opcode reduce_combiner(const Graph *graph, const Op *op) {
@@ -27,19 +29,29 @@ static bool is_padded(const Site *site) {
     return false;
 }
 
+static bool starts_from_identity(const Site *site, Opcode combiner) {
+    double initial;
+    if (!site_constant(site->graph, site->op->operands[1], &initial))
+        return false;
+    if (combiner == OP_MINIMUM || combiner == OP_MAXIMUM)
+        return initial == (combiner == OP_MINIMUM ? INFINITY : -INFINITY);
+    return initial == (combiner == OP_MULTIPLY || combiner == OP_AND);
+}
+
+// Any other initial value is joined afterwards: a back end may drop it from the reduction of a shard of one element.
 bool reduce_emit_terms(Site *site) {
     Spmd *spmd = site->spmd;
     Opcode combiner = reduce_combiner(site->graph, site->op);
-    ValueId operands[] = {site->operands[0], site->operands[1]};
+    ValueId initial = site->operands[1], operands[] = {site->operands[0], initial};
     if (is_padded(site))
         operands[0] = site_mask_reduced(site, 0, spmd_identity(spmd, site_type(site, 1), combiner));
-    double initial;
-    bool may_repeat =
-        (combiner != OP_ADD && combiner != OP_MULTIPLY) ||
-        (site_constant(site->graph, site->op->operands[1], &initial) && initial == (combiner == OP_MULTIPLY));
-    if (site->pending.count && !may_repeat)
-        operands[1] = spmd_keep_once(spmd, operands[1], site->mesh, site->pending, combiner);
+    bool joins_later = site->pending.count && !starts_from_identity(site, combiner);
+    if (joins_later)
+        operands[1] = spmd_identity(spmd, site_type(site, 1), combiner);
     site->results[0] = site_copy_op(site, operands, site->op->attrs, NULL);
+    if (joins_later)
+        site->results[0] = spmd_binary(spmd, combiner, site->results[0],
+                                       spmd_keep_once(spmd, initial, site->mesh, site->pending, combiner));
     return true;
 }
 
