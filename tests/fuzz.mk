@@ -31,7 +31,7 @@ fuzz: $(FUZZ_TARGETS)
 
 $(FUZZ_TARGETS): fuzz-%: fuzzers fuzz-seeds
 	@mkdir -p build/fuzz/corpus/$*
-	build/fuzz/$@ -max_total_time=$(SECONDS) -timeout=30 -max_len=8192 -verbosity=0 -print_final_stats=1 \
+	build/fuzz/$@ -max_total_time=$(SECONDS) -timeout=30 -max_len=8192 -verbosity=0 -print_final_stats=1 $(FUZZ_FLAGS) \
 		-dict=tests/fuzz/$*.dict -artifact_prefix=build/fuzz/$*- \
 		build/fuzz/corpus/$* $(FUZZ_SEEDS)/$* $(wildcard tests/fuzz/*/$*)
 
