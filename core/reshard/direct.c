@@ -8,7 +8,7 @@
 typedef enum { EXTRA_NONE, EXTRA_FREE, EXTRA_FREE_AND_PENDING, EXTRA_COUNT } Extra;
 
 // Whether in each dimension the atoms of one layout are a prefix of the other's. Neither has gaps.
-static bool aligned(const Layout *a, const Layout *b) {
+static bool aligned(const AtomLayout *a, const AtomLayout *b) {
     if (a->atoms != b->atoms)
         return false;
     for (uint32_t i = 0; i < a->atoms->count; i++) {
@@ -20,27 +20,27 @@ static bool aligned(const Layout *a, const Layout *b) {
 }
 
 // The atoms that hold terms which the route must join.
-static AtomSet pending_atoms(const Problem *problem, const Layout *layout) {
+static AtomSet pending_atoms(const Problem *problem, const AtomLayout *layout) {
     AtomSet kept = layout->atoms == problem->to.atoms ? layout_atoms_at(&problem->to, SPOT_UNREDUCED) : 0;
     return layout_atoms_at(layout, SPOT_UNREDUCED) & ~kept;
 }
 
-static AtomSet sharding_atoms(const Layout *layout) {
+static AtomSet sharding_atoms(const AtomLayout *layout) {
     return atoms_all(layout->atoms) & ~layout_atoms_at(layout, SPOT_FREE) & ~layout_atoms_at(layout, SPOT_UNREDUCED);
 }
 
 // One step that gives the atoms of `set` their spots in `goal`.
-static void move(const Problem *problem, Route *route, unsigned kind, AtomSet set, const Layout *goal) {
+static void move(const Problem *problem, Route *route, unsigned kind, AtomSet set, const AtomLayout *goal) {
     if (!set)
         return;
-    Layout next = *route_end(problem, route);
+    AtomLayout next = *route_end(problem, route);
     FOR_EACH_ATOM (atom, set)
         next.spots[atom] = goal->spots[atom];
     route_add(problem, route, kind, &next);
 }
 
-static void go_aligned(const Problem *problem, Route *route, const Layout *goal) {
-    const Layout *start = route_end(problem, route);
+static void go_aligned(const Problem *problem, Route *route, const AtomLayout *goal) {
+    const AtomLayout *start = route_end(problem, route);
     AtomSet held = sharding_atoms(start), free = layout_atoms_at(start, SPOT_FREE);
     AtomSet unreduced = layout_atoms_at(start, SPOT_UNREDUCED);
     AtomSet to_hold = sharding_atoms(goal), to_free = layout_atoms_at(goal, SPOT_FREE);
@@ -53,16 +53,16 @@ static void go_aligned(const Problem *problem, Route *route, const Layout *goal)
     move(problem, route, STEP_UNREDUCE, changed & ~to_hold & ~to_free, goal);
 }
 
-static AtomSet extra_atoms(const Problem *problem, const Layout *layout, Extra extra) {
+static AtomSet extra_atoms(const Problem *problem, const AtomLayout *layout, Extra extra) {
     return (extra >= EXTRA_FREE ? layout_atoms_at(layout, SPOT_FREE) : 0) |
            (extra == EXTRA_FREE_AND_PENDING ? pending_atoms(problem, layout) : 0);
 }
 
 // The two ends are aligned. Atoms that the target does not shard by go on digits past those of both ends.
 static void route_aligned(const Problem *problem, Route *route, Extra extra) {
-    const Layout *from = &problem->from, *to = &problem->to;
+    const AtomLayout *from = &problem->from, *to = &problem->to;
     AtomSet extras = extra_atoms(problem, from, extra) & ~sharding_atoms(to);
-    Layout middle = *to;
+    AtomLayout middle = *to;
     FOR_EACH_ATOM (atom, atoms_all(from->atoms) & ~sharding_atoms(to))
         middle.spots[atom] = pending_atoms(problem, from) >> atom & 1 ? (Spot){SPOT_FREE, 0} : from->spots[atom];
     for (uint32_t d = 0; extras && d < problem->shape.count; d++) {
@@ -80,23 +80,23 @@ static void route_aligned(const Problem *problem, Route *route, Extra extra) {
 
 // ---- Counting shards
 
-static void push(Layout *layout, uint32_t atom, uint32_t dim) {
+static void push(AtomLayout *layout, uint32_t atom, uint32_t dim) {
     layout->spots[atom] = (Spot){dim, layout_shards(layout, dim)};
 }
 
 // The factor by which a dimension has too few shards, and that by which it has too many.
-static int64_t lack(const Problem *problem, const Layout *layout, uint32_t dim) {
+static int64_t lack(const Problem *problem, const AtomLayout *layout, uint32_t dim) {
     int64_t wanted = layout_shards(&problem->to, dim);
     return wanted / int_gcd(wanted, layout_shards(layout, dim));
 }
 
-static int64_t surplus(const Problem *problem, const Layout *layout, uint32_t dim) {
+static int64_t surplus(const Problem *problem, const AtomLayout *layout, uint32_t dim) {
     int64_t shards = layout_shards(layout, dim);
     return shards / int_gcd(shards, layout_shards(&problem->to, dim));
 }
 
 // Puts `atom` on a dimension that lacks its size, its own in the target if possible. False if none does.
-static bool fill_lack(const Problem *problem, Layout *layout, uint32_t atom) {
+static bool fill_lack(const Problem *problem, AtomLayout *layout, uint32_t atom) {
     int64_t own = layout->atoms == problem->to.atoms ? problem->to.spots[atom].dim : -1;
     for (int64_t d = -1; d < problem->shape.count; d++) {
         int64_t dim = d < 0 ? own : d;
@@ -108,7 +108,7 @@ static bool fill_lack(const Problem *problem, Layout *layout, uint32_t atom) {
     return false;
 }
 
-static bool fill_room(const Problem *problem, Layout *layout, uint32_t atom) {
+static bool fill_room(const Problem *problem, AtomLayout *layout, uint32_t atom) {
     for (uint32_t d = 0; d < problem->shape.count; d++) {
         int64_t shards = int_lcm(layout_shards(layout, d) * atom_size(layout, atom), layout_shards(&problem->to, d));
         if (shards > 0 && problem->shape.items[d] % shards == 0) {
@@ -120,7 +120,7 @@ static bool fill_room(const Problem *problem, Layout *layout, uint32_t atom) {
 }
 
 static void shrink(const Problem *problem, Route *route, Extra extra) {
-    Layout small = problem->from;
+    AtomLayout small = problem->from;
     AtomSet pending = pending_atoms(problem, &small), free = layout_atoms_at(&small, SPOT_FREE);
     FOR_EACH_ATOM (atom, free)
         fill_lack(problem, &small, atom);
@@ -134,7 +134,7 @@ static void shrink(const Problem *problem, Route *route, Extra extra) {
 }
 
 // Makes `atom` the minor-most of its dimension.
-static void sink(Layout *layout, uint32_t atom) {
+static void sink(AtomLayout *layout, uint32_t atom) {
     Spot spot = layout->spots[atom];
     FOR_EACH_ATOM (other, layout_atoms_at(layout, spot.dim))
         if (layout->spots[other].pre > spot.pre)
@@ -143,7 +143,7 @@ static void sink(Layout *layout, uint32_t atom) {
 }
 
 // Of the atoms of this size in dimensions that have too many, the one with the fewest digits after it; or -1.
-static int atom_to_give(const Problem *problem, const Layout *layout, int64_t prime) {
+static int atom_to_give(const Problem *problem, const AtomLayout *layout, int64_t prime) {
     int best = -1;
     int64_t least = INT64_MAX;
     FOR_EACH_ATOM (atom, sharding_atoms(layout)) {
@@ -160,9 +160,9 @@ static int atom_to_give(const Problem *problem, const Layout *layout, int64_t pr
 
 // One all-to-all gives every dimension its factors of `prime`. Other primes in the way take a permute first.
 static void exchange(const Problem *problem, Route *route, int64_t prime) {
-    Layout before = *route_end(problem, route), after = before;
+    AtomLayout before = *route_end(problem, route), after = before;
     for (int atom; (atom = atom_to_give(problem, &after, prime)) >= 0;) {
-        Layout next = after;
+        AtomLayout next = after;
         sink(&next, (uint32_t)atom);
         Spot given = next.spots[atom];
         next.spots[atom] = (Spot){SPOT_FREE, 0};
@@ -179,7 +179,7 @@ static void exchange(const Problem *problem, Route *route, int64_t prime) {
 
 // An atom of `candidates` with this size. One that ends unreduced need not be gathered, and one that is in
 // place need not move.
-static uint32_t atom_for_surplus(const Problem *problem, const Layout *now, AtomSet candidates, Spot spot,
+static uint32_t atom_for_surplus(const Problem *problem, const AtomLayout *now, AtomSet candidates, Spot spot,
                                  int64_t prime) {
     uint32_t best = 0;
     int best_merit = -1;
@@ -196,8 +196,8 @@ static uint32_t atom_for_surplus(const Problem *problem, const Layout *now, Atom
 
 // No dimension lacks shards any more.
 static void permute_into_place(const Problem *problem, Route *route) {
-    const Layout *now = route_end(problem, route);
-    Layout placed = problem->to;
+    const AtomLayout *now = route_end(problem, route);
+    AtomLayout placed = problem->to;
     AtomSet kept = layout_atoms_at(now, SPOT_UNREDUCED);
     FOR_EACH_ATOM (atom, layout_atoms_at(&placed, SPOT_UNREDUCED) & ~kept)
         placed.spots[atom] = (Spot){SPOT_FREE, 0};
@@ -221,7 +221,7 @@ static void route_by_counts(const Problem *problem, Route *route, Extra extra) {
 }
 
 Route route_direct(const Problem *problem) {
-    const Layout *from = &problem->from;
+    const AtomLayout *from = &problem->from;
     bool is_aligned = aligned(from, &problem->to);
     AtomSet needed = is_aligned ? sharding_atoms(&problem->to) : 0, tried = 0;
     Route best = {0};

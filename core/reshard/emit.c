@@ -11,7 +11,7 @@ typedef struct {
     Spmd *spmd;
     Ints shape;
     Opcode combiner;
-    const Layout *before, *after;
+    const AtomLayout *before, *after;
     uint32_t order[MAX_ATOMS], atom_count; // the atoms that the step moves, in the order of their digits
     Run runs[MAX_ATOMS];
     uint32_t run_count;
@@ -56,7 +56,7 @@ static Axes take_axes(const Move *move, uint32_t *next, int64_t shards, AxisList
 }
 
 // How many values of the digits before `spot` a shard holds.
-static int64_t local_pre(const Layout *layout, Spot spot) {
+static int64_t local_pre(const AtomLayout *layout, Spot spot) {
     int64_t pre = spot.pre;
     FOR_EACH_ATOM (atom, layout_atoms_at(layout, spot.dim))
         if (layout->spots[atom].pre < spot.pre)
@@ -64,7 +64,7 @@ static int64_t local_pre(const Layout *layout, Spot spot) {
     return pre;
 }
 
-static Ints local_shape(const Move *move, const Layout *layout, int64_t *sizes) {
+static Ints local_shape(const Move *move, const AtomLayout *layout, int64_t *sizes) {
     for (uint32_t d = 0; d < move->shape.count; d++)
         sizes[d] = move->shape.items[d] / layout_shards(layout, d);
     return (Ints){sizes, move->shape.count};
@@ -124,14 +124,14 @@ typedef struct {
 } View;
 
 // How many values a shard holds of all the digits, in any dimension, that are more major than `spot`.
-static int64_t elements_before(const Move *move, const Layout *layout, Spot spot) {
+static int64_t elements_before(const Move *move, const AtomLayout *layout, Spot spot) {
     int64_t count = spot.dim < move->shape.count ? local_pre(layout, spot) : 1;
     for (uint32_t d = 0; d < spot.dim; d++)
         count *= move->shape.items[d] / layout_shards(layout, d);
     return count;
 }
 
-static View view_of(const Move *move, const Layout *layout, bool arriving) {
+static View view_of(const Move *move, const AtomLayout *layout, bool arriving) {
     int64_t elements = elements_before(move, layout, (Spot){move->shape.count, 1}), starts[MAX_ATOMS] = {0};
     for (uint32_t r = 0; r < move->run_count; r++)
         starts[r] = elements_before(move, layout, arriving ? move->runs[r].from : move->runs[r].to);
@@ -197,7 +197,7 @@ static ValueId emit_collective(const Move *move, unsigned kind, ValueId value) {
 // ---- Permutes
 
 // Numbers the tiles, and tells apart the copies of one along axes that must be left alone.
-static int64_t tile_at(const Layout *layout, const int64_t *weights, int64_t position) {
+static int64_t tile_at(const AtomLayout *layout, const int64_t *weights, int64_t position) {
     const Atoms *atoms = layout->atoms;
     int64_t tile = axes_index_at(atoms->mesh, atoms->left_alone, position);
     for (uint32_t i = 0; i < atoms->count; i++)
@@ -206,7 +206,7 @@ static int64_t tile_at(const Layout *layout, const int64_t *weights, int64_t pos
     return tile;
 }
 
-static void tile_weights(const Layout *layout, uint32_t rank, int64_t *weights) {
+static void tile_weights(const AtomLayout *layout, uint32_t rank, int64_t *weights) {
     int64_t weight = axes_size(layout->atoms->left_alone);
     memset(weights, 0, MAX_ATOMS * sizeof *weights);
     for (uint32_t d = 0; d < rank; d++) {
@@ -283,7 +283,7 @@ static void note_sharding_after(Spmd *spmd, OpId first, const Sharding *after) {
     }
 }
 
-ValueId route_emit(Spmd *spmd, ValueId value, Ints shape, const Layout *from, Route *route, Opcode combiner) {
+ValueId route_emit(Spmd *spmd, ValueId value, Ints shape, const AtomLayout *from, Route *route, Opcode combiner) {
     Move move;
     move.spmd = spmd;
     move.shape = shape;

@@ -1,7 +1,7 @@
 // Layouts, and routes through them.
 #include "core/reshard/route.h"
 
-static void place_axes(Layout *layout, Axes axes, int64_t dim) {
+static void place_axes(AtomLayout *layout, Axes axes, int64_t dim) {
     int64_t pre = dim >= 0;
     FOR_EACH (ref, axes)
         for (uint32_t i = 0; i < layout->atoms->count; i++) {
@@ -13,7 +13,7 @@ static void place_axes(Layout *layout, Axes axes, int64_t dim) {
         }
 }
 
-void layout_of(Layout *layout, const Atoms *atoms, const Sharding *sharding) {
+void layout_of(AtomLayout *layout, const Atoms *atoms, const Sharding *sharding) {
     layout->atoms = atoms;
     for (uint32_t i = 0; i < MAX_ATOMS; i++)
         layout->spots[i] = (Spot){SPOT_FREE, 0};
@@ -22,35 +22,35 @@ void layout_of(Layout *layout, const Atoms *atoms, const Sharding *sharding) {
     place_axes(layout, sharding->unreduced, SPOT_UNREDUCED);
 }
 
-AtomSet layout_atoms_at(const Layout *layout, int64_t dim) {
+AtomSet layout_atoms_at(const AtomLayout *layout, int64_t dim) {
     AtomSet set = 0;
     for (uint32_t i = 0; i < layout->atoms->count; i++)
         set |= (AtomSet)(layout->spots[i].dim == dim) << i;
     return set;
 }
 
-int64_t layout_shards(const Layout *layout, int64_t dim) {
+int64_t layout_shards(const AtomLayout *layout, int64_t dim) {
     int64_t shards = 1;
     FOR_EACH_ATOM (atom, layout_atoms_at(layout, dim))
         shards *= atom_size(layout, atom);
     return shards;
 }
 
-int64_t layout_tiles(const Layout *layout) {
+int64_t layout_tiles(const AtomLayout *layout) {
     int64_t tiles = 1;
     for (uint32_t i = 0; i < layout->atoms->count; i++)
         tiles *= layout->spots[i].dim >= 0 ? atom_size(layout, i) : 1;
     return tiles;
 }
 
-int layout_atom_at(const Layout *layout, Spot spot) {
+int layout_atom_at(const AtomLayout *layout, Spot spot) {
     for (uint32_t i = 0; i < layout->atoms->count; i++)
         if (spot_equal(layout->spots[i], spot))
             return (int)i;
     return -1;
 }
 
-const Sharding *layout_sharding(Context *cx, const Layout *layout, uint32_t rank) {
+const Sharding *layout_sharding(Context *cx, const AtomLayout *layout, uint32_t rank) {
     DimSharding dims[MAX_RANK];
     AxisRef refs[MAX_ATOMS], *next = refs;
     AxisList axes;
@@ -74,7 +74,7 @@ const Sharding *layout_sharding(Context *cx, const Layout *layout, uint32_t rank
                                           .unreduced = axes_of(&axes)});
 }
 
-AtomSet layout_changes(const Layout *before, const Layout *after) {
+AtomSet layout_changes(const AtomLayout *before, const AtomLayout *after) {
     if (before->atoms != after->atoms)
         return atoms_all(before->atoms);
     AtomSet set = 0;
@@ -99,8 +99,8 @@ double problem_seconds(const Problem *problem, Collective kind, const Atoms *ato
     return seconds;
 }
 
-void route_add(const Problem *problem, Route *route, unsigned kind, const Layout *after) {
-    const Layout *before = route_end(problem, route);
+void route_add(const Problem *problem, Route *route, unsigned kind, const AtomLayout *after) {
+    const AtomLayout *before = route_end(problem, route);
     AtomSet changed = layout_changes(before, after);
     if (!changed)
         return;

@@ -170,7 +170,7 @@ Leg leg_plan(Resharder *resharder, const Type *type, const Sharding *from, const
 
 void leg_keep(Context *cx, Leg *leg) {
     Arena *arena = cx->lasting;
-    Layout *start = COPY_ARRAY(arena, leg->start, 1);
+    AtomLayout *start = COPY_ARRAY(arena, leg->start, 1);
     const Atoms *original = start->atoms, *copy = start->atoms = COPY_ARRAY(arena, original, 1);
     leg->start = start;
     leg->padded.items = COPY_ARRAY(arena, leg->padded.items, leg->padded.count);

@@ -22,7 +22,7 @@ typedef enum { EFFORT_ESTIMATE, EFFORT_FULL } Effort;
 typedef struct {
     const Sharding *from, *to;
     Ints padded; // the tensor's shape along the route
-    const Layout *start;
+    const AtomLayout *start;
     Route route;
     double seconds; // with the shifts
 } Leg;

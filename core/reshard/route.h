@@ -45,14 +45,14 @@ typedef struct {
 typedef struct {
     const Atoms *atoms;
     Spot spots[MAX_ATOMS];
-} Layout;
+} AtomLayout;
 
 // A Collective, or one of these, which send nothing.
 enum { STEP_SLICE = COLLECTIVE_COUNT, STEP_UNREDUCE };
 
 typedef struct {
     unsigned kind;
-    Layout after;
+    AtomLayout after;
     const Sharding *sharding;       // what `after` is, if it has no gaps; set when the route is kept
     const Permutation *permutation; // made when a permute is first emitted
 } Step;
@@ -74,7 +74,7 @@ typedef struct {
     Ints shape;
     double bytes; // of the whole tensor
     // Their atoms differ if no one cut of one mesh describes both. A permute then leads from the first to the second.
-    Layout from, to;
+    AtomLayout from, to;
 } Problem;
 
 static inline bool spot_equal(Spot a, Spot b) {
@@ -85,7 +85,7 @@ static inline AtomSet atoms_all(const Atoms *atoms) {
     return (AtomSet)(((uint64_t)1 << atoms->count) - 1);
 }
 
-static inline int64_t atom_size(const Layout *layout, uint32_t atom) {
+static inline int64_t atom_size(const AtomLayout *layout, uint32_t atom) {
     return layout->atoms->items[atom].size;
 }
 
@@ -107,26 +107,26 @@ const Sharding *sharding_on_mesh(Context *cx, const Sharding *sharding, const Me
 
 // ---- layout.c
 
-void layout_of(Layout *layout, const Atoms *atoms, const Sharding *sharding);
+void layout_of(AtomLayout *layout, const Atoms *atoms, const Sharding *sharding);
 // NULL if the layout has gaps.
-const Sharding *layout_sharding(Context *cx, const Layout *layout, uint32_t rank);
+const Sharding *layout_sharding(Context *cx, const AtomLayout *layout, uint32_t rank);
 // The atoms with this `dim` in their spot.
-AtomSet layout_atoms_at(const Layout *layout, int64_t dim);
+AtomSet layout_atoms_at(const AtomLayout *layout, int64_t dim);
 // -1 if no atom is there.
-int layout_atom_at(const Layout *layout, Spot spot);
-int64_t layout_shards(const Layout *layout, int64_t dim);
-int64_t layout_tiles(const Layout *layout);
+int layout_atom_at(const AtomLayout *layout, Spot spot);
+int64_t layout_shards(const AtomLayout *layout, int64_t dim);
+int64_t layout_tiles(const AtomLayout *layout);
 // The atoms of `before` along which the step to `after` sends data.
-AtomSet layout_changes(const Layout *before, const Layout *after);
+AtomSet layout_changes(const AtomLayout *before, const AtomLayout *after);
 
-static inline const Layout *route_end(const Problem *problem, const Route *route) {
+static inline const AtomLayout *route_end(const Problem *problem, const Route *route) {
     return route->steps.count ? &route->steps.items[route->steps.count - 1].after : &problem->from;
 }
 
 // The time of a collective along `set`, when the tensor is in this many tiles.
 double problem_seconds(const Problem *problem, Collective kind, const Atoms *atoms, AtomSet set, int64_t tiles);
 // Appends a step and its time, unless it changes nothing.
-void route_add(const Problem *problem, Route *route, unsigned kind, const Layout *after);
+void route_add(const Problem *problem, Route *route, unsigned kind, const AtomLayout *after);
 
 // ---- direct.c
 
@@ -146,6 +146,6 @@ void route_improve(const Problem *problem, Floor floor, bool exhaustive, int64_t
 // ---- emit.c
 
 // `shape` is the whole tensor's.
-ValueId route_emit(Spmd *spmd, ValueId value, Ints shape, const Layout *from, Route *route, Opcode combiner);
+ValueId route_emit(Spmd *spmd, ValueId value, Ints shape, const AtomLayout *from, Route *route, Opcode combiner);
 
 #endif

@@ -341,7 +341,7 @@ static void add_steps(const Space *space, const Node *node, Route *route) {
     if (!node->previous)
         return;
     add_steps(space, node->previous, route);
-    Layout after;
+    AtomLayout after;
     space_layout(space, route_end(space->problem, route), node->kind, node->moved, &node->state, &after);
     route_add(space->problem, route, node->kind, &after);
 }

@@ -5,7 +5,7 @@ static bool digits_coexist(const Slot *a, const Slot *b) {
            a->spot.pre % (b->spot.pre * b->size) == 0;
 }
 
-static Slot slot_of(const Layout *layout, uint32_t atom) {
+static Slot slot_of(const AtomLayout *layout, uint32_t atom) {
     return (Slot){layout->spots[atom], atom_size(layout, atom), 0};
 }
 
@@ -35,7 +35,7 @@ static void add_spare(Space *space, Slot spare) {
 
 // Returns how many shards the digits of the two ends make together, or 0 if they cannot be searched.
 static int64_t add_digits_of_ends(Space *space, uint32_t dim) {
-    const Layout *from = &space->problem->from, *to = &space->problem->to;
+    const AtomLayout *from = &space->problem->from, *to = &space->problem->to;
     int64_t before = layout_shards(from, dim), after = layout_shards(to, dim);
     int64_t together = int_lcm(before, after);
     if (is_recut(space->problem, dim)) {
@@ -62,7 +62,7 @@ static void add_further_spares(Space *space, uint32_t dim, int64_t pre) {
     }
 }
 
-static State state_of(const Space *space, const Layout *layout) {
+static State state_of(const Space *space, const AtomLayout *layout) {
     State state = {0};
     for (uint32_t atom = 0; atom < space->atoms->count; atom++) {
         Spot spot = layout->spots[atom];
@@ -123,7 +123,8 @@ bool space_init(Space *space, const Problem *problem, bool exhaustive) {
 }
 
 // A permute can only hand on a digit that is held already; any other step needs one that is not.
-static Spot choose_spare(const Space *space, const Layout *before, unsigned kind, const Layout *after, int64_t size) {
+static Spot choose_spare(const Space *space, const AtomLayout *before, unsigned kind, const AtomLayout *after,
+                         int64_t size) {
     const Slot *spare = space->spares;
     while (spare->size != size || layout_atom_at(after, spare->spot) >= 0 ||
            (layout_atom_at(before, spare->spot) >= 0) != (kind == COLLECTIVE_PERMUTE))
@@ -131,8 +132,8 @@ static Spot choose_spare(const Space *space, const Layout *before, unsigned kind
     return spare->spot;
 }
 
-void space_layout(const Space *space, const Layout *before, unsigned kind, AtomSet moved, const State *state,
-                  Layout *after) {
+void space_layout(const Space *space, const AtomLayout *before, unsigned kind, AtomSet moved, const State *state,
+                  AtomLayout *after) {
     AtomSet arriving = 0;
     *after = *before;
     FOR_EACH_ATOM (atom, moved) {

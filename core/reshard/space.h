@@ -48,7 +48,7 @@ typedef struct {
 // False if the problem is beyond a search.
 bool space_init(Space *space, const Problem *problem, bool exhaustive);
 // The layout that `state` stands for after a step from `before`.
-void space_layout(const Space *space, const Layout *before, unsigned kind, AtomSet moved, const State *state,
-                  Layout *after);
+void space_layout(const Space *space, const AtomLayout *before, unsigned kind, AtomSet moved, const State *state,
+                  AtomLayout *after);
 
 #endif

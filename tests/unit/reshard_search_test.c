@@ -41,7 +41,7 @@ static Point placed(const Exhaustive *all, Point point, uint32_t atom, int64_t d
 }
 
 static Point point_of(const Exhaustive *all, const Sharding *sharding) {
-    Layout layout;
+    AtomLayout layout;
     layout_of(&layout, &all->atoms, sharding);
     Point point = {.tiles = 1};
     for (uint32_t atom = 0; atom < all->atoms.count; atom++)
