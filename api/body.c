@@ -65,10 +65,13 @@ static json_t *parse_body(Context *cx, Str text) {
              cx->limits.json_bytes);
     json_error_t error;
     json_t *root = json_loadb(text.data, text.size, JSON_REJECT_DUPLICATES | JSON_DECODE_ANY, &error);
-    if (!root)
-        fail(cx, FAULT_SYNTAX, "invalid_json", (Place){(uint32_t)error.line, (uint32_t)int_max(error.column, 1), NULL},
-             "the body is not valid JSON: %s%s", error.text, syntax_advice(text, &error));
-    return root;
+    if (root)
+        return root;
+    Place place = {(uint32_t)error.line, (uint32_t)int_max(error.column, 1), NULL};
+    if (json_error_code(&error) == json_error_null_character || json_error_code(&error) == json_error_null_byte_in_key)
+        fail(cx, FAULT_SYNTAX, "invalid_json", place, "a string in the body holds \\u0000; take it out");
+    fail(cx, FAULT_SYNTAX, "invalid_json", place, "the body is not valid JSON: %s%s", error.text,
+         syntax_advice(text, &error));
 }
 
 // ---- The query string
