@@ -5,12 +5,9 @@
 #include "core/ir/literal.h"
 
 // A label is a letter, or ELLIPSIS + n for the nth dimension from the right of those that "..." stands for.
-enum { ELLIPSIS = 128, LABEL_COUNT = ELLIPSIS + MAX_RANK, MOST_LABELS = 2 * MAX_RANK };
+enum { ELLIPSIS = 128, LABEL_COUNT = ELLIPSIS + MAX_RANK };
 
-typedef struct {
-    int64_t items[MOST_LABELS];
-    uint32_t count;
-} List;
+typedef VEC(int64_t) List;
 
 typedef struct {
     ValueId value;
@@ -32,8 +29,8 @@ static Ints ints_of(const List *list) {
     return (Ints){list->items, list->count};
 }
 
-static void append(List *list, int64_t item) {
-    list->items[list->count++] = item;
+static void append(const Einsum *einsum, List *list, int64_t item) {
+    VEC_PUSH(einsum->op->cx->arena, *list, item);
 }
 
 static Str without_spaces(Arena *arena, Str text) {
@@ -53,10 +50,10 @@ static List read_labels(const Einsum *einsum, Str text, uint32_t ellipsis_rank) 
     for (const char *at = text.data; at < text.data + text.size; at++) {
         if (at == ellipsis) {
             for (uint32_t n = ellipsis_rank; n-- > 0;)
-                append(&labels, ELLIPSIS + n);
+                append(einsum, &labels, ELLIPSIS + n);
             at += 2;
         } else if (isalpha((unsigned char)*at)) {
-            append(&labels, *at);
+            append(einsum, &labels, *at);
         } else {
             REJECT(einsum, "\"%.*s\" may hold only the letters a to z and A to Z, and one \"...\"", STR_ARG(text));
         }
@@ -70,17 +67,17 @@ static const char *describe_label(const Einsum *einsum, int64_t label) {
 
 static List read_input_labels(const Einsum *einsum, Str text, uint32_t index) {
     const Type *type = json_op_type(einsum->op, einsum->op->operands.items[index]);
-    uint32_t letters = read_labels(einsum, text, 0).count;
-    List labels = read_labels(einsum, text, (uint32_t)int_max((int64_t)type->rank - letters, 0));
+    List labels = read_labels(einsum, text, 0);
+    if (labels.count < type->rank)
+        labels = read_labels(einsum, text, type->rank - labels.count);
     if (labels.count != type->rank)
         REJECT(einsum, "\"%.*s\" names %u dimensions, but input %u is %s", STR_ARG(text), labels.count, index,
                type->text.data);
     return labels;
 }
 
-static void note_input(Einsum *einsum, Str text, uint32_t index) {
+static void note_input(Einsum *einsum, List labels, uint32_t index) {
     const Type *type = json_op_type(einsum->op, einsum->op->operands.items[index]);
-    List labels = read_input_labels(einsum, text, index);
     for (uint32_t dim = 0; dim < labels.count; dim++) {
         int64_t label = labels.items[dim];
         if (einsum->uses[label]++ && einsum->sizes[label] != type->shape[dim])
@@ -96,7 +93,7 @@ static void read_result(Einsum *einsum, const char *arrow) {
     einsum->result = read_labels(einsum, str_from(arrow ? arrow + 2 : "..."), einsum->ellipsis_rank);
     for (int label = 0; label < ELLIPSIS && !arrow; label++)
         if (einsum->uses[label] == 1)
-            append(&einsum->result, label);
+            append(einsum, &einsum->result, label);
     for (uint32_t dim = 0; dim < einsum->result.count; dim++) {
         int64_t label = einsum->result.items[dim];
         if (!einsum->uses[label] || ints_find(ints_of(&einsum->result), label) != (int)dim)
@@ -142,8 +139,8 @@ static ValueId sum(JsonOp *op, ValueId value, Ints dims) {
 }
 
 // An input with each label once, summed over those that nothing else has. `partner` is what it will be multiplied by.
-static Term take_input(Einsum *einsum, Str text, uint32_t index, Ints partner) {
-    List labels = read_input_labels(einsum, text, index), summed = {0};
+static Term take_input(Einsum *einsum, List labels, uint32_t index, Ints partner) {
+    List summed = {0};
     Term term = {.value = einsum->op->operands.items[index]};
     FOR_EACH (label, labels)
         einsum->uses[*label]--;
@@ -153,19 +150,19 @@ static Term take_input(Einsum *einsum, Str text, uint32_t index, Ints partner) {
         if (first != dim)
             term.value = keep_diagonal(einsum->op, term.value, first, dim);
         if (first == dim && (is_needed_later(einsum, label) || ints_contain(partner, label)))
-            append(&term.labels, label);
+            append(einsum, &term.labels, label);
         else
-            append(&summed, dim);
+            append(einsum, &summed, dim);
     }
     if (summed.count)
         term.value = sum(einsum->op, term.value, ints_of(&summed));
     return term;
 }
 
-static void append_own_labels(List *labels, const Term *term, const Term *other) {
+static void append_own_labels(const Einsum *einsum, List *labels, const Term *term, const Term *other) {
     FOR_EACH (label, term->labels)
         if (!ints_contain(ints_of(&other->labels), *label))
-            append(labels, *label);
+            append(einsum, labels, *label);
 }
 
 // Those of lhs · rhs. Batch labels are in the result's order where it has them, which often spares the transpose.
@@ -176,45 +173,47 @@ static List product_labels(const Einsum *einsum, const Term *lhs, const Term *rh
         FOR_EACH (label, *candidates[i])
             if (ints_contain(ints_of(&lhs->labels), *label) && ints_contain(ints_of(&rhs->labels), *label) &&
                 is_needed_later(einsum, *label) && !ints_contain(ints_of(&labels), *label))
-                append(&labels, *label);
+                append(einsum, &labels, *label);
     *batch_count = labels.count;
-    append_own_labels(&labels, lhs, rhs);
-    append_own_labels(&labels, rhs, lhs);
+    append_own_labels(einsum, &labels, lhs, rhs);
+    append_own_labels(einsum, &labels, rhs, lhs);
     return labels;
 }
 
-static const Attr *dims_of(Context *cx, AttrKey key, const Term *term, Ints labels) {
+static const Attr *dims_of(const Einsum *einsum, AttrKey key, const Term *term, Ints labels) {
     List dims = {0};
     FOR_EACH (label, labels)
-        append(&dims, ints_find(ints_of(&term->labels), *label));
-    return attr_ints(cx, key, ints_of(&dims));
+        append(einsum, &dims, ints_find(ints_of(&term->labels), *label));
+    return attr_ints(einsum->op->cx, key, ints_of(&dims));
 }
 
 static bool is_in_result_order(const Einsum *einsum, const List *labels) {
-    return labels->count == einsum->result.count &&
-           memcmp(labels->items, einsum->result.items, labels->count * sizeof *labels->items) == 0;
+    return ints_equal(ints_of(labels), ints_of(&einsum->result));
 }
 
 static Term multiply(const Einsum *einsum, const Term *lhs, const Term *rhs) {
     JsonOp *op = einsum->op;
     uint32_t batch_count = 0;
     Term product = {.labels = product_labels(einsum, lhs, rhs, &batch_count)};
-    List swapped = product_labels(einsum, rhs, lhs, &batch_count), contracted = {0};
-    if (!is_in_result_order(einsum, &product.labels) && is_in_result_order(einsum, &swapped))
-        return multiply(einsum, rhs, lhs);
+    if (!is_in_result_order(einsum, &product.labels)) {
+        List swapped = product_labels(einsum, rhs, lhs, &batch_count);
+        if (is_in_result_order(einsum, &swapped))
+            return multiply(einsum, rhs, lhs);
+    }
+    List contracted = {0};
     FOR_EACH (label, lhs->labels)
         if (!ints_contain(ints_of(&product.labels), *label))
-            append(&contracted, *label);
+            append(einsum, &contracted, *label);
     Ints batch = {product.labels.items, batch_count};
     ValueId operands[] = {lhs->value, rhs->value};
     if (json_op_type(op, lhs->value)->element != json_op_type(op, rhs->value)->element)
         for (size_t i = 0; i < COUNT_OF(operands); i++)
             operands[i] = convert(op, operands[i], op->stated.element);
     Op dot = {.opcode = OP_DOT_GENERAL, .operands = operands, .operand_count = 2};
-    dot.attrs = ATTRS(op->cx, dims_of(op->cx, KEY_LHS_BATCHING_DIMENSIONS, lhs, batch),
-                      dims_of(op->cx, KEY_RHS_BATCHING_DIMENSIONS, rhs, batch),
-                      dims_of(op->cx, KEY_LHS_CONTRACTING_DIMENSIONS, lhs, ints_of(&contracted)),
-                      dims_of(op->cx, KEY_RHS_CONTRACTING_DIMENSIONS, rhs, ints_of(&contracted)));
+    dot.attrs = ATTRS(op->cx, dims_of(einsum, KEY_LHS_BATCHING_DIMENSIONS, lhs, batch),
+                      dims_of(einsum, KEY_RHS_BATCHING_DIMENSIONS, rhs, batch),
+                      dims_of(einsum, KEY_LHS_CONTRACTING_DIMENSIONS, lhs, ints_of(&contracted)),
+                      dims_of(einsum, KEY_RHS_CONTRACTING_DIMENSIONS, rhs, ints_of(&contracted)));
     product.value = json_op_add(op, dot, (StatedResult){.element = op->stated.element}, NULL);
     return product;
 }
@@ -240,22 +239,24 @@ void json_op_add_einsum(JsonOp *op) {
     Str text = without_spaces(op->cx->arena, field_string(einsum.equation));
     const char *arrow = strstr(text.data, "->");
     const Str *parts = split_inputs(&einsum, (Str){text.data, arrow ? (size_t)(arrow - text.data) : text.size});
+    List *labels = NEW_ARRAY(op->cx->arena, List, op->operands.count);
     for (uint32_t i = 0; i < op->operands.count; i++) {
-        note_input(&einsum, parts[i], i);
+        labels[i] = read_input_labels(&einsum, parts[i], i);
+        note_input(&einsum, labels[i], i);
         if (!op->stated.element &&
             json_op_type(op, op->operands.items[i])->element != json_op_type(op, op->operands.items[0])->element)
             FIELD_FAIL(op->field, "invalid_op", "the inputs differ in element type; give the result's \"dtype\"");
     }
     read_result(&einsum, arrow);
 
-    Term total = take_input(&einsum, parts[0], 0, (Ints){0});
+    Term total = take_input(&einsum, labels[0], 0, (Ints){0});
     for (uint32_t i = 1; i < op->operands.count; i++) {
-        Term next = take_input(&einsum, parts[i], i, ints_of(&total.labels));
+        Term next = take_input(&einsum, labels[i], i, ints_of(&total.labels));
         total = multiply(&einsum, &total, &next);
     }
     total.value = convert(op, total.value, op->stated.element);
     if (!is_in_result_order(&einsum, &total.labels) || !op->step_count)
         json_op_unary(op, OP_TRANSPOSE, total.value,
-                      ATTRS(op->cx, dims_of(op->cx, KEY_PERMUTATION, &total, ints_of(&einsum.result))),
+                      ATTRS(op->cx, dims_of(&einsum, KEY_PERMUTATION, &total, ints_of(&einsum.result))),
                       (StatedResult){0});
 }

@@ -256,12 +256,20 @@ static Str short_name(Opcode opcode) {
     return str_from(strchr(OP_INFO[opcode].name.data, '.') + 1);
 }
 
+// With its dialect or without.
+static bool is_name_of(Opcode opcode, Str name) {
+    Str full = OP_INFO[opcode].name;
+    if (name.size >= full.size)
+        return str_equal(name, full);
+    return full.data[full.size - name.size - 1] == '.' && str_equal(name, short_name(opcode));
+}
+
 static Opcode search_opcode(Str name) {
     for (size_t i = 0; i < COUNT_OF(ALIASES); i++)
         if (str_is(name, ALIASES[i].name))
             return ALIASES[i].opcode;
     for (Opcode opcode = OP_UNKNOWN + 1; opcode < OPCODE_COUNT; opcode++)
-        if (str_equal(name, short_name(opcode)) || str_equal(name, OP_INFO[opcode].name))
+        if (is_name_of(opcode, name))
             return opcode;
     return OP_UNKNOWN;
 }
@@ -318,9 +326,10 @@ static Str lower_case(Arena *arena, Str text) {
 void json_op_read(JsonOp *op) {
     Field field = field_get(op->field, "op");
     Str written = field_string(field), name = lower_case(op->cx->arena, written);
-    op->opcode = find_opcode(op->builder, name);
+    bool is_einsum = str_is(name, "einsum");
+    op->opcode = is_einsum ? OP_UNKNOWN : find_opcode(op->builder, name);
     read_stated_result(op);
-    const JsonSyntax *syntax = str_is(name, "einsum") ? &EINSUM : syntax_of(op->opcode);
+    const JsonSyntax *syntax = is_einsum ? &EINSUM : syntax_of(op->opcode);
     if (!syntax && op->opcode == OP_UNKNOWN && field_given(field_get(op->field, "rule"))) {
         json_op_add_custom(op, written);
     } else if (!syntax) {

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct {
     const int64_t *items;
@@ -23,6 +24,10 @@ static inline int ints_find(Ints list, int64_t value) {
 
 static inline bool ints_contain(Ints list, int64_t value) {
     return ints_find(list, value) >= 0;
+}
+
+static inline bool ints_equal(Ints a, Ints b) {
+    return a.count == b.count && (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
 }
 
 // For optional attributes such as strides, whose absence stands for a default in every place.

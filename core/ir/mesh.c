@@ -83,8 +83,7 @@ bool mesh_same_axes(const Mesh *a, const Mesh *b) {
 }
 
 bool mesh_same_device_order(const Mesh *a, const Mesh *b) {
-    Ints x = a->device_ids, y = b->device_ids;
-    return a == b || (x.count == y.count && memcmp(x.items, y.items, x.count * sizeof *x.items) == 0);
+    return a == b || ints_equal(a->device_ids, b->device_ids);
 }
 
 bool axis_can_coexist(AxisRef a, AxisRef b) {

@@ -147,7 +147,8 @@ static DimOfTensor *take_offers(Step *step, uint32_t tensor) {
     FOR_EACH (share, shares)
         if (share->open && !share->leftover.count && axes_extend(step->offers[share->factor].axes, share->axes))
             bids[bid_count++] = (Bid){share, &step->offers[share->factor]};
-    qsort(bids, bid_count, sizeof *bids, compare_bids);
+    if (bid_count > 1)
+        qsort(bids, bid_count, sizeof *bids, compare_bids);
     DimOfTensor *sources = NULL;
     for (uint32_t i = 0; i < bid_count; i++) {
         Axes axes = acceptable_axes(step, tensor, bids[i]);

@@ -1,10 +1,6 @@
 // Ops that send nothing.
+#include "core/ir/same_shape.h"
 #include "core/spmd/internal.h"
-
-static bool has_shape(const Type *type, Ints shape) {
-    return type->rank == shape.count &&
-           (shape.count == 0 || memcmp(type->shape, shape.items, shape.count * sizeof *shape.items) == 0);
-}
 
 static bool counts_up(Ints list) {
     for (uint32_t i = 0; i < list.count; i++)
@@ -64,7 +60,7 @@ ValueId spmd_convert(Spmd *spmd, ValueId value, const Element *element) {
 ValueId spmd_broadcast(Spmd *spmd, ValueId value, Ints shape, Ints dims) {
     Context *cx = spmd->cx;
     const Type *type = spmd_type(spmd, value);
-    if (has_shape(type, shape) && counts_up(dims))
+    if (type_has_shape(type, shape) && counts_up(dims))
         return value;
     return spmd_op(spmd, OP_BROADCAST_IN_DIM, &value, 1, ATTRS(cx, attr_ints(cx, KEY_BROADCAST_DIMENSIONS, dims)),
                    type_tensor(cx, type->element, shape));
@@ -72,7 +68,7 @@ ValueId spmd_broadcast(Spmd *spmd, ValueId value, Ints shape, Ints dims) {
 
 ValueId spmd_reshape(Spmd *spmd, ValueId value, Ints shape) {
     const Op *producer = graph_producer(spmd->graph, value);
-    if (has_shape(spmd_type(spmd, value), shape))
+    if (type_has_shape(spmd_type(spmd, value), shape))
         return value;
     if (producer && producer->opcode == OP_RESHAPE && !producer->attrs)
         return spmd_reshape(spmd, producer->operands[0], shape);
@@ -159,7 +155,7 @@ static void write_starts(Spmd *spmd, ValueId *operands, const ValueId *starts, u
 ValueId spmd_dynamic_slice(Spmd *spmd, ValueId value, const ValueId *starts, Ints sizes) {
     Context *cx = spmd->cx;
     const Type *type = spmd_type(spmd, value);
-    if (has_shape(type, sizes))
+    if (type_has_shape(type, sizes))
         return value;
     ValueId operands[MAX_RANK + 1] = {value};
     write_starts(spmd, operands + 1, starts, type->rank);
