@@ -29,6 +29,9 @@ OPS = 66_000
 REPEATS = 5
 JOBS = {"propagate": "/v1/propagate?include=stablehlo", "partition": "/v1/partition?include=program"}
 
+# It refuses a graph as soon as the JSON is parsed, so no job on the same body can be quicker.
+REFUSING_PATH = "/v1/reshard"
+
 
 @dataclasses.dataclass
 class Run:
@@ -68,6 +71,11 @@ def measure(path: str, body: bytes, repeats: int = REPEATS) -> Run:
         return Run(seconds, peak_resident_bytes(daemon), stages)
 
 
+def measure_first(path: str, body: bytes) -> Run:
+    """A daemon keeps a small job's pages but not a large one's, so only first requests compare like with like."""
+    return min((measure(path, body, 1) for _ in range(3)), key=lambda run: run.seconds)
+
+
 def show(name: str, run: Run, remark: str) -> None:
     print(f"  {name:38} {1000 * run.seconds:8.1f} ms {run.peak_bytes / 1e6:7.0f} MB   {remark}", flush=True)
 
@@ -103,10 +111,10 @@ def scaling() -> None:
     """Against the same job on 66,000 ops and 256 devices"""
     larger = {"660,000 ops": transformer(10 * OPS), "65,536 devices": transformer(OPS, data=1024, model=64)}
     for job, path in JOBS.items():
-        base = measure(path, transformer(OPS))
+        base = measure_first(path, transformer(OPS))
         show(job, base, "")
         for name, module in larger.items():
-            run = measure(path, module, 3)
+            run = measure_first(path, module)
             ratios = run.seconds / base.seconds, run.peak_bytes / base.peak_bytes
             show(f"{job}, {name}", run, "{:.1f} times the time, {:.1f} times the memory".format(*ratios))
 
@@ -148,7 +156,7 @@ def requests_per_second(daemon: Daemon, path: str, body: bytes | None = None, co
         url = f"http://127.0.0.1:{daemon.port}{path}"
         command = ["wrk", "--threads=1", f"--connections={connections}", "--duration=3s", "-s", script.name, url]
         report = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    if "Non-2xx" in report or "Socket errors" in report:
+    if ("Non-2xx" in report) != (path == REFUSING_PATH) or "Socket errors" in report:
         raise RuntimeError(report)
     return float(re.findall(r"Requests/sec:\s*([\d.]+)", report)[0])
 
@@ -160,11 +168,12 @@ def throughput() -> None:
         return
     example = (ROOT / "examples/mlp.json").read_bytes()
     with Daemon() as daemon:
-        peer = requests_per_second(daemon, "/healthz")
-        print(f"  {'/healthz':38} {peer:8.0f} a second")
-        for path in ("/v1/propagate", "/v1/partition"):
-            rate = requests_per_second(daemon, path, example)
-            print(f"  {path + ', examples/mlp.json':38} {rate:8.0f} a second   {rate / peer:.2f} of /healthz")
+        paths = {"/healthz": None} | dict.fromkeys((REFUSING_PATH, "/v1/propagate", "/v1/partition"), example)
+        rounds = [[requests_per_second(daemon, path, body) for path, body in paths.items()] for _ in range(3)]
+    medians = [statistics.median(column) for column in zip(*rounds, strict=True)]
+    for path, rate in zip(paths, medians, strict=True):
+        name = "examples/mlp.json, only parsed" if path == REFUSING_PATH else path
+        print(f"  {name:38} {rate:8.0f} a second   {rate / medians[0]:.2f} of /healthz")
     module, rates = transformer(2000), []
     for workers in (n for n in (1, 2, 4, 8, 16) if n <= len(os.sched_getaffinity(0))):
         with Daemon("--workers", workers) as daemon:
