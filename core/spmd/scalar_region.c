@@ -89,6 +89,9 @@ static void copy_plain_op(Copier *copier, const Op *op) {
 
 static void copy_op(Copier *copier, const Op *op) {
     context_check_nesting(copier->spmd->cx, ++copier->depth, op_place(op));
+    if (op->opcode == OP_MANUAL_COMPUTATION)
+        fail(copier->spmd->cx, FAULT_UNSUPPORTED, "unsupported_op", op_place(op),
+             "a manual computation cannot be partitioned inside a combiner or an unknown op; move it out");
     if (op->opcode == OP_NAMED_COMPUTATION || (op_family(op) == FAMILY_CALL && op->region_count))
         inline_body(copier, op);
     else if (op_family(op) != FAMILY_MARKER)
