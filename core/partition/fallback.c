@@ -16,9 +16,11 @@ static bool takes_as_is(Search *search, const Node *node, uint32_t input, Layout
 
 static const char *cause_of(Search *search, const Node *node, uint32_t input, const Layout *layout) {
     const Kind *kind = node->kind;
-    const Rule *rule = kind->ways.count ? rules_for(search->catalog->rules, search->flow->graph, kind->op) : NULL;
+    const Rule *rule = rules_for(search->catalog->rules, search->flow->graph, kind->op);
     if (!rule)
         return "it has no sharding rule";
+    if (!kind->ways.count)
+        return "shardd cannot split this form of it";
     for (uint32_t d = 0; d < rule->tensors[input].rank; d++)
         FOR_EACH (factor, rule->tensors[input].dims[d])
             if (sharding_axes(layout->sharding, d).count && rule->factors[*factor].kind == FACTOR_NEED_REPLICATION)

@@ -17,7 +17,22 @@ static void add_way(Catalog *catalog, Kind *kind, const Lowering *lowering) {
                  (Way){lowering, rule, lowering->combiner ? lowering->combiner(graph, kind->op) : OP_UNKNOWN});
 }
 
+// MLIR lets an initial value have any precision. One that is neither the operand's nor the result's has no lowering.
+static bool starts_in_stray_type(const Graph *graph, const Op *op) {
+    if (op->opcode != OP_REDUCE && op->opcode != OP_REDUCE_WINDOW && op->opcode != OP_SELECT_AND_SCATTER)
+        return false;
+    for (uint32_t i = 0; i < op->result_count; i++) {
+        const Element *initial = graph_type(graph, op->operands[op->operand_count - op->result_count + i])->element;
+        if (initial != graph_type(graph, op->operands[i])->element &&
+            initial != graph_type(graph, op->first_result + i)->element)
+            return true;
+    }
+    return false;
+}
+
 static void find_ways(Catalog *catalog, Kind *kind) {
+    if (starts_in_stray_type(catalog->flow->graph, kind->op))
+        return;
     bool listed = false;
     for (size_t i = 0; i < COUNT_OF(TABLES); i++)
         for (const Lowering *lowering = TABLES[i]; lowering->emit; lowering++)
