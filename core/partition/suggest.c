@@ -244,12 +244,12 @@ const Strategies *strategies_suggested(Catalog *catalog, Kind *kind, Layout *con
     if (*slot)
         return *slot;
     Choice choice = {.catalog = catalog, .kind = kind, .given = given, .lead = lead};
-    *slot = choice.found = NEW(catalog->cx->lasting, Strategies);
+    choice.found = NEW(catalog->cx->lasting, Strategies);
     FOR_EACH (way, kind->ways) {
         choice.way = way;
         choose_for_way(&choice);
     }
     if (choice.found->count == 0)
         add_once(&choice, strategy_whole(catalog, kind));
-    return choice.found;
+    return *slot = choice.found; // only now, since a plan goes on after a run that failed
 }
