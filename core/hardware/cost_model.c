@@ -112,6 +112,15 @@ static const Mesh *graph_sliced_mesh(const CostModel *model, int64_t device_coun
     return NULL;
 }
 
+// A plan weighs hundreds of meshes of the same devices.
+static Machine *machine_for(CostModel *model, int64_t device_count, const Mesh *sliced) {
+    int64_t key[] = {device_count, sliced ? (int64_t)sliced->id : -1};
+    void **slot = table_slot(model->cx->lasting, &model->machines, key, sizeof key);
+    if (!*slot)
+        *slot = machine_new(model->cx, &model->options, device_count, sliced);
+    return *slot;
+}
+
 static MeshLinks *links_of(CostModel *model, const Mesh *mesh) {
     while (model->links.count <= mesh->id)
         VEC_PUSH(model->cx->lasting, model->links, NULL);
@@ -124,7 +133,7 @@ static MeshLinks *links_of(CostModel *model, const Mesh *mesh) {
                  "the mesh has %lld devices and the torus holds %lld; enlarge it, or give network_bytes_per_second",
                  (long long)mesh->device_count, (long long)hardware->devices_per_node);
         const Mesh *sliced = has_slice_axis(model, mesh) ? mesh : graph_sliced_mesh(model, mesh->device_count);
-        MeshLinks made = {.machine = machine_new(model->cx, &model->options, mesh->device_count, sliced)};
+        MeshLinks made = {.machine = machine_for(model, mesh->device_count, sliced)};
         *links = COPY_ARRAY(model->cx->lasting, &made, 1);
     }
     return *links;

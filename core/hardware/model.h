@@ -10,10 +10,11 @@ struct CostModel {
     const Graph *graph;            // imported; or NULL
     bool is_one_switch;            // so that where devices lie does not matter
     VEC(struct MeshLinks *) links; // by mesh id
-    Table group_placements;        // by the attribute that lists the groups
-    Table kernels, first_calls;    // by target: the request's Kernel, and the first call in `graph`
-    Table estimates;               // by a custom call's attributes
-    Table trip_counts;             // the request's, by loop
+    Table machines;
+    Table group_placements;     // by the attribute that lists the groups
+    Table kernels, first_calls; // by target: the request's Kernel, and the first call in `graph`
+    Table estimates;            // by a custom call's attributes
+    Table trip_counts;          // the request's, by loop
 };
 
 // Each indexes its part of the options, and checks it against the graph.
