@@ -67,7 +67,7 @@ static void put_reshard(Reply *reply, const ReportReshard *reshard, WrittenCost 
     reply_put_sharding(reply, "from", from, from && from->rank ? from->rank : rank);
     reply_put_sharding(reply, "to", to, to && to->rank ? to->rank : rank);
     reply_put_op(reply, reshard->op == NO_ID && value ? value->op : reshard->op);
-    if (reply->include & INCLUDE_OPERANDS && reshard->op != NO_ID) {
+    if (reshard->op != NO_ID) {
         const Op *op = graph_op(reply->job->graph, reshard->op);
         reply_put_name(reply, "at", op->result_count ? op->first_result : NO_ID);
     }

@@ -44,39 +44,6 @@ OpId graph_add_op(Graph *graph, Op draft, const Type *const *result_types) {
     return id;
 }
 
-static void copy_values(Graph *to, ValueId first_copy, const Graph *from, ValueId first, uint32_t count,
-                        ValueId *mapped) {
-    for (uint32_t i = 0; i < count; i++) {
-        Value *copy = &to->values.items[first_copy + i];
-        const Value *original = graph_value(from, first + i);
-        copy->type = original->type;
-        copy->sharding = original->sharding;
-        copy->name = original->name;
-        mapped[first + i] = first_copy + i;
-    }
-}
-
-RegionId graph_copy_region(Graph *to, const Graph *from, RegionId region, ValueId *mapped) {
-    const Region original = *graph_region(from, region);
-    RegionId copy = graph_add_region(to, NULL, original.argument_count);
-    copy_values(to, graph_region(to, copy)->first_argument, from, original.first_argument, original.argument_count,
-                mapped);
-    FOR_EACH (id, original.ops) {
-        Op op = *graph_op(from, *id);
-        RegionId *regions = op.region_count ? NEW_ARRAY(to->arena, RegionId, op.region_count) : NULL;
-        for (uint32_t i = 0; i < op.region_count; i++)
-            regions[i] = graph_copy_region(to, from, op.regions[i], mapped);
-        op.regions = regions;
-        op.parent = copy;
-        OpId added_id = graph_add_op(to, op, NULL);
-        Op *added = &to->ops.items[added_id];
-        for (uint32_t i = 0; i < op.operand_count; i++)
-            added->operands[i] = mapped[op.operands[i]];
-        copy_values(to, added->first_result, from, op.first_result, op.result_count, mapped);
-    }
-    return copy;
-}
-
 const Function *graph_find_function(const Graph *graph, Str name) {
     FOR_EACH (function, graph->functions)
         if (str_equal(function->name, name))

@@ -87,9 +87,6 @@ RegionId graph_add_region(Graph *graph, const Type *const *argument_types, uint3
 // Appends `draft` to the region `draft.parent`, with `draft.result_count` new values. Its operands and regions are
 // copied. Fails past the limit on ops.
 OpId graph_add_op(Graph *graph, Op draft, const Type *const *result_types);
-// Copies a region of `from`, and all inside it, into `to`. `mapped` has an item for each value of `from`: it gives
-// the values that the region uses from outside, and receives the copies of those defined inside.
-RegionId graph_copy_region(Graph *to, const Graph *from, RegionId region, ValueId *mapped);
 // NULL if there is none. It searches the whole list.
 const Function *graph_find_function(const Graph *graph, Str name);
 

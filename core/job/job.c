@@ -47,8 +47,9 @@ void job_propagate(Job *job, Overrides overrides, bool explain) {
 }
 
 void job_write_module(Job *job, Buffer *out) {
-    const Propagation *found = job->shardings;
+    const Propagation *found = job->module ? job->module_shardings : job->shardings;
     stages_enter(job->stages, "print");
-    text_write(out, job->graph,
-               &(WrittenShardings){found->values, found->outputs, (const Sharding *const *const *)found->manual_in});
+    text_write(out, job->module ? job->module : job->graph,
+               &(WrittenShardings){found->values, found->outputs, (const Sharding *const *const *)found->manual_in,
+                                   job->module != NULL});
 }

@@ -24,6 +24,9 @@ typedef struct {
 
     const Sharding *const *overridden; // by ValueId, or NULL: what the request sets by name
     const Propagation *shardings;
+    // What a plan has written in place of `graph` and `shardings`; else NULL.
+    const Graph *module;
+    const Propagation *module_shardings;
 
     CostModel *model;
     PartitionerSetup setup;
@@ -38,7 +41,7 @@ void job_import(Job *job, Graph *module, const Mesh *mesh);
 void job_propagate(Job *job, Overrides overrides, bool explain);
 // Makes `model` and `partitioner`, unless they exist. A search calls it just after job_import.
 void job_prepare_partitioner(Job *job);
-// Makes the program that keeps to `shardings`, and its report.
+// Makes the program that keeps to `shardings`, unless a plan has, and its report.
 void job_partition(Job *job);
 
 // Appends the module with every sharding written on it.

@@ -32,7 +32,8 @@ static Str name_in_report(void *names, ValueId value) {
 void job_partition(Job *job) {
     stages_enter(job->stages, "partition");
     job_prepare_partitioner(job);
-    job->program = partition_to_fit(job->graph, job->partitioner, job->model, job->shardings, NULL);
+    if (!job->program)
+        job->program = partition_to_fit(job->graph, job->partitioner, job->model, job->shardings, NULL, NULL);
     stages_enter(job->stages, "cost");
     ReportSubject subject = {job->graph, job->shardings, name_in_report, job->names};
     job->report = report_build(job->cx, job->model, &subject, job->program);

@@ -2,6 +2,65 @@
 
 #include <math.h>
 
+static void warn_of_other_compilers(Job *job, const Plan *plan, const Propagation *from_annotations) {
+    if (!plan->module.spells_moves) {
+        warn(job->cx, "plan_not_constrained", NO_ID,
+             "the plan's reshards could not be written as constraints without raising its cost, so XLA may run its "
+             "module much more slowly; run the per-device program instead");
+        return;
+    }
+    FOR_EACH (op, job->graph->ops) {
+        if (op_family(op) == FAMILY_CONTRACTION &&
+            !shardings_lie_alike(from_annotations->values[op->first_result],
+                                 plan_module_sharding(&plan->module, op->first_result))) {
+            warn(job->cx, "plan_needs_module", op->first_result,
+                 "propagation from the plan's inputs, outputs and constraints shards this product otherwise than the "
+                 "plan does, so jax.jit with those alone may send far more; compile the plan's `stablehlo`, as the "
+                 "Python client's compile() does");
+            return;
+        }
+    }
+}
+
+// Annotates each op's result that `found` shards otherwise than the module; with `all`, the others too.
+static bool annotate_as_in_module(Job *job, const Plan *plan, const Propagation *found, bool all,
+                                  const Sharding **values) {
+    bool differs = false;
+    for (ValueId id = 0; id < job->graph->values.count; id++) {
+        const Sharding *stated = plan_module_sharding(&plan->module, id), *own = found->values[id];
+        if (!graph_producer(job->graph, id) || (!all && shardings_lie_alike(own, stated)))
+            continue;
+        values[id] = stated || !own ? stated : sharding_replicated(job->cx, own->mesh, own->rank);
+        differs = true;
+    }
+    return differs;
+}
+
+// Annotations are added sparingly, so that the explanation can still trace the other values.
+static const Explanation *explain_module(Job *job, const Plan *plan, const Propagation *found) {
+    enum { SPARING_ROUNDS = 3 };
+    const Sharding **values = COPY_ARRAY(job->cx->arena, plan->annotations.values, job->graph->values.count);
+    bool was_quiet = job->cx->quiet;
+    job->cx->quiet = true;
+    for (int left = SPARING_ROUNDS; left >= 0 && annotate_as_in_module(job, plan, found, left == 0, values); left--)
+        found = propagate(job->propagator, (PropagateOptions){values, plan->annotations.outputs, true});
+    job->cx->quiet = was_quiet;
+    return found->explanation;
+}
+
+// The plan's few constraints leave some shardings to the partitioner, but the reply is to say what its module does.
+static const Propagation *shardings_of_module(Job *job, const Plan *plan, bool explain) {
+    PropagateOptions options = {plan->annotations.values, plan->annotations.outputs, explain};
+    Propagation *found = propagate(job->propagator, options);
+    warn_of_other_compilers(job, plan, found);
+    if (explain)
+        found->explanation = explain_module(job, plan, found);
+    for (ValueId id = 0; id < job->graph->values.count; id++)
+        found->values[id] = plan_module_sharding(&plan->module, id);
+    found->outputs = plan->module.shardings->outputs;
+    return found;
+}
+
 const Plan *job_plan(Job *job, Overrides overrides, PlanOptions options, bool explain) {
     const double share_of_timeout = 0.8;
     Context *cx = job->cx;
@@ -26,15 +85,14 @@ const Plan *job_plan(Job *job, Overrides overrides, PlanOptions options, bool ex
                            .effort = fmax(seconds / DEFAULT_PLAN_SECONDS, 1),
                            .deadline = options.started + seconds};
     const Plan *plan = plan_search(cx, &request);
-    if (plan->graph != job->graph)
-        job->partitioner = partitioner_new(cx, plan->graph, job->rules, job->model, job->setup);
+    job->program = plan->module.program;
+    job->module = plan->module.graph;
+    job->module_shardings = plan->module.shardings;
     job->graph = plan->graph;
     job->mesh = plan->mesh;
     job->propagator = plan->propagator;
 
     stages_enter(job->stages, "propagate");
-    PropagateOptions annotations = plan->annotations;
-    annotations.explain = explain;
-    job->shardings = propagate(job->propagator, annotations);
+    job->shardings = shardings_of_module(job, plan, explain);
     return plan;
 }

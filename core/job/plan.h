@@ -15,7 +15,7 @@ typedef struct {
     double seconds;      // from then until the reply
 } PlanOptions;
 
-// Sets `shardings` and, if it chooses a mesh, `mesh` and `graph`.
+// Sets `shardings`, `module` and `program` and, if it chooses a mesh, `mesh` and `graph`.
 const Plan *job_plan(Job *job, Overrides overrides, PlanOptions options, bool explain);
 
 #endif

@@ -106,6 +106,8 @@ static void **find_earlier(Builder *builder, const Op *op, bool is_free) {
         return NULL;
     Signature *key = &builder->key;
     signature_start(key, builder->graph, op);
+    if (op_family(op) == FAMILY_MARKER)
+        signature_add(key, graph_value(builder->graph, op->first_result)->sharding->id);
     signature_add(key, (uint64_t)(is_free ? NO_ID : builder->scope) << 32 | builder->zone->id);
     for (uint32_t i = 0; i < op->operand_count; i++)
         signature_add(key, builder->wire_of[op->operands[i]]);
@@ -127,13 +129,32 @@ static WireId add_shared_scalar(Builder *builder, OpId id, ValueId scalar) {
     return flow->wires.count - 1;
 }
 
+static void add_repeat(Builder *builder, OpId id, const Op *op, const Op *first) {
+    for (uint32_t i = 0; i < op->result_count; i++)
+        builder->wire_of[op->first_result + i] = builder->wire_of[first->first_result] + i;
+    VEC_PUSH(builder->cx->lasting, builder->flow->repeats, (Repeat){id, (OpId)(first - builder->graph->ops.items)});
+}
+
+// Closed constraints that ask the same of one value are one, so that the ops after them can be seen to repeat.
+static void add_constraint(Builder *builder, OpId id, const Op *op) {
+    const Sharding *sharding = op->result_count ? graph_value(builder->graph, op->first_result)->sharding : NULL;
+    bool is_settled =
+        sharding && sharding_is_closed(sharding) && !(builder->pinned && builder->pinned[op->first_result]);
+    void **earlier = is_settled ? find_earlier(builder, op, false) : NULL;
+    if (earlier && *earlier) {
+        add_repeat(builder, id, op, *earlier);
+        return;
+    }
+    add_pin(builder, id, op->operands[0], op->first_result);
+    if (earlier)
+        *earlier = (void *)op;
+}
+
 static void add_computation(Builder *builder, OpId id, const Op *op) {
     uint32_t depth = free_depth(builder, op);
     void **earlier = find_earlier(builder, op, depth > 0);
     if (earlier && *earlier) {
-        WireId first = builder->wire_of[((const Op *)*earlier)->first_result];
-        for (uint32_t i = 0; i < op->result_count; i++)
-            builder->wire_of[op->first_result + i] = first + i;
+        add_repeat(builder, id, op, *earlier);
         return;
     }
     bool is_pinned = false;
@@ -297,7 +318,7 @@ static void add_plain(Builder *builder, OpId id, const Op *op) {
     NodeId first = builder->flow->nodes.count;
     bool is_marker = op_family(op) == FAMILY_MARKER;
     if (is_marker)
-        add_pin(builder, id, op->operands[0], op->first_result);
+        add_constraint(builder, id, op);
     else
         add_computation(builder, id, op);
     for (ValueId value = op->first_result; value < op->first_result + op->result_count; value++)

@@ -64,6 +64,11 @@ typedef struct {
     uint32_t count;
 } NodeRun;
 
+// An op that has no node, since an earlier one computes the same.
+typedef struct {
+    OpId op, first;
+} Repeat;
+
 typedef struct {
     const Graph *graph;
     const Zone *everywhere; // the zone outside manual computations
@@ -72,6 +77,7 @@ typedef struct {
     VEC(Node) nodes;
     VEC(Wire) wires;
     VEC(Use) uses;
+    VEC(Repeat) repeats;
     VEC(NodeId) order;  // all but the free nodes, producers first; a NODE_CARRY stands before its loop and after it
     uint32_t *readers;  // the uses of each wire that is not free, in order
     NodeRun *runs;      // by OpId; a function's terminator has its NODE_INPUTs and then its NODE_OUTPUTs

@@ -9,14 +9,16 @@ enum {
     SMALL_GRAPH = 6000, // a thorough search takes some tens of milliseconds
 };
 
-static Effort effort_for(const Flow *flow) {
+// `unit_count` is 0 until the flow has been folded.
+static Effort effort_for(const Flow *flow, uint32_t unit_count) {
     Effort thorough = {.alike_within = flow->order.count <= TINY_GRAPH ? 0 : 3,
                        .options = MAX_OPTIONS,
                        .listing_rounds = 2,
                        .belief_rounds = 4,
                        .local_changes = 50000};
     Effort brisk = {.alike_within = 2, .options = 8, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 2000};
-    return flow->order.count > SMALL_GRAPH ? brisk : thorough;
+    Effort brief = {.alike_within = 2, .options = 6, .listing_rounds = 1, .belief_rounds = 2, .local_changes = 2000};
+    return flow->order.count <= SMALL_GRAPH ? thorough : unit_count <= MANY_UNITS ? brisk : brief;
 }
 
 struct Partitioner {
@@ -78,16 +80,19 @@ Program *partition(Partitioner *partitioner, const Propagation *shardings, Parti
                      .shardings = shardings,
                      .arena = arena_open(catalog->cx),
                      .frugal = options.frugal,
-                     .effort = effort_for(flow)};
+                     .effort = effort_for(flow, 0)};
     search.key.arena = search.arena;
     search.stated = stated_layouts(&search);
     search_fold(&search);
-    if (search.effort.options < MAX_OPTIONS && search.order.count > MANY_UNITS)
-        search.effort = (Effort){.options = 6, .listing_rounds = 1, .belief_rounds = 2, .local_changes = 2000};
+    search.effort = effort_for(flow, search.order.count);
     search_list_options(&search);
     search_pass_messages(&search);
     search_improve_locally(&search);
     Program *program = emit_program(&search);
+    if (options.moves) {
+        *options.moves = constraints_new(flow->graph);
+        search_spell_moves(&search, options.moves);
+    }
     arena_close(search.arena);
     return program;
 }

@@ -2,6 +2,7 @@
 #ifndef SHARDD_PARTITION_PARTITION_H
 #define SHARDD_PARTITION_PARTITION_H
 
+#include "core/ir/constrain.h"
 #include "core/propagate/propagate.h"
 #include "core/spmd/program.h"
 
@@ -18,6 +19,8 @@ typedef struct {
 typedef struct {
     // Memory is short: gather again rather than keep a copy, reshard inside loops, and avoid larger shards.
     bool frugal;
+    // If not NULL, receives constraints that spell out the program's reshards.
+    Constraints *moves;
 } PartitionOptions;
 
 Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, CostModel *model, PartitionerSetup setup);

@@ -76,12 +76,13 @@ static void check_found(Context *cx, const Trials *trials) {
              limit, trials->best.memory_bytes, trials->clock->missed ? " or time_limit_seconds" : "");
 }
 
-static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline) {
+static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline, PlanModule module) {
     const Freedom *freedom = trials->freedom;
     Plan *plan = NEW(cx->arena, Plan);
     *plan = (Plan){.graph = trials->best_venue->graph,
                    .propagator = trials->best_venue->propagator,
                    .mesh = trials->best_venue->mesh,
+                   .module = module,
                    .annotations = {trials->best_annotations, trials->best_annotations + freedom->first_output, false},
                    .memory_limit_bytes = freedom->request->memory_bytes,
                    .trial_count = trials->count,
@@ -93,7 +94,7 @@ static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline) {
     return plan;
 }
 
-// Estimates may take a share of the time, and trials all but what thinning needs.
+// Estimates may take a share of the time, and trials all but what stating the plan needs.
 Plan *plan_search(Context *cx, const PlanRequest *request) {
     const double estimate_share = 0.4, trial_share = 0.85;
     double start = clock_seconds(), seconds = request->deadline - start;
@@ -109,9 +110,10 @@ Plan *plan_search(Context *cx, const PlanRequest *request) {
     run_trials(&trials, shapes, budget);
     check_found(cx, &trials);
     clock.deadline = request->deadline;
-    thin_constraints(&trials);
+    PlanModule module = state_best(&trials);
+    thin_constraints(&trials, &module);
 
     cx->quiet = was_quiet;
     arena_close(trials.scratch);
-    return make_plan(cx, &trials, outline);
+    return make_plan(cx, &trials, outline, module);
 }

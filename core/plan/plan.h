@@ -39,12 +39,27 @@ typedef struct {
     const Sharding **inputs;
 } RunnerUp;
 
+// A plan as other compilers are given it.
+typedef struct {
+    const Graph *graph; // a copy of the plan's, with constraints added
+    const Propagation *shardings;
+    const ValueId *copies;  // by the values of the plan's graph
+    const Program *program; // made from the copy, but its notes have the ids of the plan's graph
+    bool spells_moves;      // each of the program's reshards is written as constraints
+} PlanModule;
+
+// Of a value of the plan's graph.
+static inline const Sharding *plan_module_sharding(const PlanModule *module, ValueId value) {
+    return module->shardings->values[module->copies[value]];
+}
+
 typedef struct {
     // Those of the request, unless the mesh was chosen: then they are for a copy of its graph that declares `mesh`.
     const Graph *graph;
     Propagator *propagator;
     const Mesh *mesh;
 
+    PlanModule module;
     PropagateOptions annotations; // the given ones too
     VEC(ValueId) constraints;     // the values other than inputs that the plan annotates
     VEC(RunnerUp) runners_up;     // fastest first
@@ -52,6 +67,11 @@ typedef struct {
     uint32_t trial_count;
     bool finished; // the deadline cut nothing short, so the same request gives the same plan
 } Plan;
+
+// Both are closed, or NULL.
+static inline bool shardings_lie_alike(const Sharding *a, const Sharding *b) {
+    return a == b || (sharding_tile_count(a) == 1 && sharding_tile_count(b) == 1);
+}
 
 // In cx->arena. Fails with the code no_plan_fits if none is within the memory limit.
 Plan *plan_search(Context *cx, const PlanRequest *request);

@@ -1,14 +1,35 @@
-// A strategy annotates every heavy op, yet propagation would find most of those shardings by itself. So the best plan
-// is built up again from its inputs and outputs, with a constraint only where propagation first goes another way.
-//
-// Our partitioner would mend much of what is left without constraints, at no cost. XLA's keeps to what propagation
-// says, and can then send several times as much. So no annotated value may come out otherwise, whatever it costs here.
+// A strategy annotates every heavy op, yet propagation and the partitioner would find most of those shardings by
+// themselves. So the plan is built up again from its inputs and outputs, with a constraint where propagation goes
+// another way than the module, until it is as good as the module.
 #include "core/plan/trials.h"
 
-enum { SINGLE_ROUNDS = 6, MOST_ROUNDS = 48 };
+enum { SINGLE_ROUNDS = 2, MOST_ROUNDS = 48 };
 
-static bool is_constraint(const Trials *trials, const Anchor *anchor) {
-    return anchor->from != ANCHOR_PORTS && trials->best_annotations[anchor->tensor];
+typedef struct {
+    Trials *trials;
+    const Outline *outline;
+    const PlanModule *module;
+    const Propagation *found; // from the constraints so far
+} Thinning;
+
+static const Sharding *wanted(const Thinning *thinning, const Anchor *anchor) {
+    const Sharding *sharding = plan_module_sharding(thinning->module, anchor->tensor);
+    const Trials *trials = thinning->trials;
+    return sharding ? sharding
+                    : sharding_replicated(trials->cx, trials->best_venue->mesh,
+                                          tensor_type(trials->freedom, anchor->tensor)->rank);
+}
+
+static bool is_missed(const Thinning *thinning, const Anchor *anchor) {
+    return anchor->from != ANCHOR_PORTS && !thinning->trials->annotations[anchor->tensor] &&
+           !shardings_lie_alike(thinning->found->values[anchor->tensor],
+                                plan_module_sharding(thinning->module, anchor->tensor));
+}
+
+static bool matters_more(const Freedom *freedom, const Anchor *a, const Anchor *b) {
+    return a->from != b->from
+               ? a->from < b->from
+               : type_bytes(tensor_type(freedom, a->tensor)) > type_bytes(tensor_type(freedom, b->tensor));
 }
 
 static bool play_one_part(const Graph *graph, const Anchor *a, const Anchor *b) {
@@ -16,38 +37,43 @@ static bool play_one_part(const Graph *graph, const Anchor *a, const Anchor *b) 
     return a->space == b->space && first->opcode == second->opcode && first->attrs == second->attrs;
 }
 
-// Restores the first constraint that propagation misses and, if `in_every_layer`, those like it that it misses too.
-static bool restore_missed(Trials *trials, const Outline *outline, const Propagation *result, bool in_every_layer) {
+// Adds the weightiest constraint that propagation misses and, if `in_every_layer`, those like it that it misses too.
+static bool add_missed(const Thinning *thinning, bool in_every_layer) {
+    Trials *trials = thinning->trials;
     const Anchor *first = NULL;
-    FOR_EACH (anchor, outline->anchors) {
-        const Sharding *wanted = trials->best_annotations[anchor->tensor];
-        if (!is_constraint(trials, anchor) || trials->annotations[anchor->tensor] ||
-            shardings_lie_alike(result->values[anchor->tensor], wanted) ||
-            (first && !play_one_part(trials->best_venue->graph, first, anchor)))
-            continue;
-        trials->annotations[anchor->tensor] = wanted;
-        first = anchor;
-        if (!in_every_layer)
-            break;
-    }
-    return first != NULL;
+    FOR_EACH (anchor, thinning->outline->anchors)
+        if (is_missed(thinning, anchor) && (!first || matters_more(trials->freedom, anchor, first)))
+            first = anchor;
+    if (!first)
+        return false;
+    FOR_EACH (anchor, thinning->outline->anchors)
+        if (anchor == first ||
+            (in_every_layer && is_missed(thinning, anchor) && play_one_part(trials->best_venue->graph, first, anchor)))
+            trials->annotations[anchor->tensor] = wanted(thinning, anchor);
+    return true;
 }
 
-void thin_constraints(Trials *trials) {
+static bool is_as_good(const Thinning *thinning) {
+    const double slack = 1.001;
+    Trials *trials = thinning->trials;
+    Figures figures = trials_measure(trials, trials->best_venue, thinning->found);
+    double limit = trials->freedom->request->memory_bytes;
+    return figures.seconds <= slack * trials->best.seconds && (limit == 0 || figures.memory_bytes <= limit);
+}
+
+// If time runs out, the strategy's own annotations stay.
+void thin_constraints(Trials *trials, const PlanModule *module) {
     Venue *venue = trials->best_venue;
-    const Outline *outline = venue->explorer->estimator.outline;
-    size_t count = (size_t)trials->freedom->first_output + trials->freedom->output_count;
-    memcpy(trials->annotations, trials->best_annotations, count * sizeof *trials->annotations);
-    uint32_t dropped = 0;
-    FOR_EACH (anchor, outline->anchors) {
-        if (is_constraint(trials, anchor)) {
+    Thinning thinning = {trials, venue->explorer->estimator.outline, module, NULL};
+    trials_recall_best(trials);
+    FOR_EACH (anchor, thinning.outline->anchors)
+        if (anchor->from != ANCHOR_PORTS)
             trials->annotations[anchor->tensor] = NULL;
-            dropped++;
-        }
-    }
-    for (uint32_t round = 0; dropped && round < MOST_ROUNDS && trials_may_run(trials, UINT32_MAX); round++) {
-        if (!restore_missed(trials, outline, trials_propagate(trials, venue), round >= SINGLE_ROUNDS)) {
-            trials_accept_equal(trials, venue);
+    for (uint32_t round = 0; round < MOST_ROUNDS && clock_has_time(trials->clock, trials->quickest_seconds); round++) {
+        thinning.found = trials_propagate(trials, venue);
+        bool is_worth_a_trial = (round & (round - 1)) == 0;
+        if ((is_worth_a_trial && is_as_good(&thinning)) || !add_missed(&thinning, round >= SINGLE_ROUNDS)) {
+            trials_keep_as_best(trials, venue, trials->best);
             return;
         }
     }

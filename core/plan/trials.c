@@ -18,7 +18,7 @@ Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock) {
 }
 
 bool trials_may_run(Trials *trials, uint32_t most) {
-    const double trials_left = 4; // this one, and the work of the reply
+    const double trials_left = 6; // this one, and the work of the reply
     return !trials->count ||
            (trials->count < most && clock_has_time(trials->clock, trials_left * trials->quickest_seconds));
 }
@@ -32,6 +32,10 @@ void trials_reset(Trials *trials) {
     if (given.outputs)
         memcpy(trials->annotations + freedom->first_output, given.outputs,
                freedom->output_count * sizeof *given.outputs);
+}
+
+void trials_recall_best(Trials *trials) {
+    memcpy(trials->annotations, trials->best_annotations, annotation_count(trials) * sizeof *trials->annotations);
 }
 
 const Propagation *trials_propagate(Trials *trials, Venue *venue) {
@@ -103,19 +107,15 @@ static void measure(Context *cx, void *state) {
     check_ties(trial->trials, trial->result);
     Totals totals;
     partition_to_fit(trial->venue->graph, trial->venue->partitioner, trial->trials->freedom->request->model,
-                     trial->result, &totals);
+                     trial->result, &totals, NULL);
     trial->figures = (Figures){totals.step_seconds, totals.peak_memory_bytes};
-}
-
-// Sums in another order differ in their last digits.
-static bool is_faster(double seconds, double than) {
-    return seconds < than * (1 - 1e-9);
 }
 
 bool figures_beat(Figures a, Figures b, double memory_limit) {
     if (memory_limit > 0 && fmax(a.memory_bytes, b.memory_bytes) > memory_limit && a.memory_bytes != b.memory_bytes)
         return a.memory_bytes < b.memory_bytes;
-    return is_faster(a.seconds, b.seconds) || (!is_faster(b.seconds, a.seconds) && a.memory_bytes < b.memory_bytes);
+    return seconds_less(a.seconds, b.seconds) ||
+           (!seconds_less(b.seconds, a.seconds) && a.memory_bytes < b.memory_bytes);
 }
 
 static void note_runner_up(Trials *trials, const Trial *trial) {
@@ -131,26 +131,39 @@ static void note_runner_up(Trials *trials, const Trial *trial) {
              (RunnerUp){trial->figures.seconds, trial->figures.memory_bytes, trial->venue->mesh, inputs});
 }
 
-// Annotations that the back end cannot run, or that break a tie, are no plan; any other failure ends the job.
-static bool measure_if_possible(Trial *trial) {
-    Context *cx = trial->trials->cx;
-    Arena *kept = cx->arena;
-    cx->arena = trial->trials->scratch;
-    bool measured = context_run(cx, measure, trial);
-    cx->arena = kept;
-    if (measured)
+bool trials_attempt(Trials *trials, void (*work)(Context *cx, void *state), void *state) {
+    Context *cx = trials->cx;
+    const Arena *newest = cx->open_arenas;
+    if (context_run(cx, work, state))
         return true;
     if (cx->fault.kind != FAULT_UNSUPPORTED && cx->fault.kind != FAULT_INVALID)
         fail_again(cx);
-    trial->trials->refusal = cx->fault;
+    while (cx->open_arenas != newest)
+        arena_close(cx->open_arenas);
+    trials->refusal = cx->fault;
     cx->fault.kind = FAULT_NONE;
     return false;
 }
 
-static void keep_as_best(Trials *trials, Venue *venue, Figures figures) {
+static bool measure_if_possible(Trial *trial) {
+    Context *cx = trial->trials->cx;
+    Arena *kept = cx->arena;
+    cx->arena = trial->trials->scratch;
+    bool measured = trials_attempt(trial->trials, measure, trial);
+    cx->arena = kept;
+    return measured;
+}
+
+void trials_keep_as_best(Trials *trials, Venue *venue, Figures figures) {
     trials->best = figures;
     trials->best_venue = venue;
     memcpy(trials->best_annotations, trials->annotations, annotation_count(trials) * sizeof *trials->annotations);
+}
+
+Figures trials_measure(Trials *trials, Venue *venue, const Propagation *result) {
+    Trial trial = {trials, venue, result, NO_PLAN};
+    measure_if_possible(&trial);
+    return trial.figures;
 }
 
 Figures trials_run(Trials *trials, Venue *venue) {
@@ -161,18 +174,10 @@ Figures trials_run(Trials *trials, Venue *venue) {
     if (measure_if_possible(&trial))
         note_runner_up(trials, &trial);
     if (figures_beat(trial.figures, trials->best, trials->freedom->request->memory_bytes))
-        keep_as_best(trials, venue, trial.figures);
+        trials_keep_as_best(trials, venue, trial.figures);
     double seconds = clock_seconds() - start;
     trials->quickest_seconds = trials->count++ ? fmin(trials->quickest_seconds, seconds) : seconds;
     return trial.figures;
-}
-
-bool trials_accept_equal(Trials *trials, Venue *venue) {
-    Figures figures = trials_run(trials, venue);
-    if (figures_beat(trials->best, figures, trials->freedom->request->memory_bytes))
-        return false;
-    keep_as_best(trials, venue, figures);
-    return true;
 }
 
 // Returns a hash of the annotations.

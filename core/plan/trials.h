@@ -37,28 +37,37 @@ Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock);
 bool trials_may_run(Trials *trials, uint32_t most);
 // Sets the next trial's annotations to the user's.
 void trials_reset(Trials *trials);
+// Or to the best so far.
+void trials_recall_best(Trials *trials);
 // Of the next trial's annotations; in the scratch arena, which each trial clears.
 const Propagation *trials_propagate(Trials *trials, Venue *venue);
+// Of such a propagation. It is not counted, and does not become the best.
+Figures trials_measure(Trials *trials, Venue *venue, const Propagation *result);
 // Completes the annotations on inputs and outputs, and runs them. The figures are infinite if they make no plan.
 Figures trials_run(Trials *trials, Venue *venue);
-// Likewise, and they become the best unless they are worse. Returns whether they did.
-bool trials_accept_equal(Trials *trials, Venue *venue);
+// Makes the next trial's annotations the best.
+void trials_keep_as_best(Trials *trials, Venue *venue, Figures figures);
 // Runs each strategy at most once.
 Figures trials_run_strategy(Trials *trials, Venue *venue, const Strategy *strategy);
 
+// Runs `work`. False if it met annotations that break a tie or that the back end cannot run; any other failure ends the
+// job.
+bool trials_attempt(Trials *trials, void (*work)(Context *cx, void *state), void *state);
+
+// Sums in another order differ in their last digits.
+static inline bool seconds_less(double seconds, double than) {
+    return seconds < than * (1 - 1e-9);
+}
+
 // Whether `a` is the better plan: it fits and `b` does not, or it is faster, or else it is smaller.
 bool figures_beat(Figures a, Figures b, double memory_limit);
-
-// Both are closed, or NULL.
-static inline bool shardings_lie_alike(const Sharding *a, const Sharding *b) {
-    return a == b || (sharding_tile_count(a) == 1 && sharding_tile_count(b) == 1);
-}
 
 // The stages of the search. `most` is as in trials_may_run.
 void try_leads(Trials *trials, Venue *venue, uint32_t most);
 void refine(Trials *trials, Venue *venue, uint32_t most, uint64_t work);
 void try_all_inputs(Trials *trials, Venue *venue, uint32_t most);
-void thin_constraints(Trials *trials);
+PlanModule state_best(Trials *trials);
+void thin_constraints(Trials *trials, const PlanModule *module);
 void pick_runners_up(Trials *trials, Plan *plan);
 
 #endif

@@ -6,8 +6,8 @@
 #include "core/report/report.h"
 
 // The fastest program or, if that does not fit the hardware's memory, one that trades traffic for it.
-// `totals` may be NULL, and else receives the program's.
+// `totals` and `moves`, unless NULL, receive the program's; for the latter, see PartitionOptions.
 const Program *partition_to_fit(const Graph *graph, Partitioner *partitioner, CostModel *model,
-                                const Propagation *shardings, Totals *totals);
+                                const Propagation *shardings, Totals *totals, Constraints *moves);
 
 #endif

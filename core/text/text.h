@@ -17,6 +17,9 @@ typedef struct {
     const Sharding *const *values;           // by ValueId
     const Sharding *const *outputs;          // of the entry function
     const Sharding *const *const *manual_in; // by OpId: a manual computation's in_shardings
+    // Loops get only the shardings that the graph has. XLA drops the results that a loop merely hands on, but not
+    // their shardings, and then rejects the loop.
+    bool spares_loops;
 } WrittenShardings;
 
 // Appends the module to `out`, leaving out what no function reaches. With no `shardings`, it writes the graph's own.

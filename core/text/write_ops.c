@@ -106,6 +106,11 @@ static void write_region_arguments(Writer *writer, const Region *region) {
     PUT(writer->out, ")");
 }
 
+static bool is_spared(const Writer *writer, const Op *op) {
+    return op->opcode == OP_WHILE && writer->shardings && writer->shardings->spares_loops && op->result_count &&
+           !graph_value(writer->graph, op->first_result)->sharding;
+}
+
 static void write_generic(Writer *writer, const Op *op, const OpText *text) {
     Buffer *out = writer->out;
     buffer_add(out, text->head);
@@ -124,7 +129,7 @@ static void write_generic(Writer *writer, const Op *op, const OpText *text) {
     }
     if (op->region_count)
         PUT(out, ")");
-    write_dictionary(writer, op, text->attributes, true);
+    write_dictionary(writer, op, text->attributes, !is_spared(writer, op));
     write_function_type(writer, op);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const Plan *plan;
     const Propagation *shardings; // of the plan
     Totals totals;
+    Str text;
 } Problem;
 
 static Problem problem_for(const Graph *graph, double flops_per_byte) {
@@ -41,14 +42,17 @@ static Totals cost_of(const Problem *problem, const Propagation *shardings) {
 // Every plan must cost the same when its module is read anew.
 static void solve(Problem *problem) {
     problem->plan = plan_search(cx, &problem->request);
+    const PlanModule *module = &problem->plan->module;
     problem->shardings = propagate(problem->request.propagator, problem->plan->annotations);
-    problem->totals = cost_of(problem, problem->shardings);
+    problem->totals = report_totals(cx, problem->request.model, problem->request.graph, module->program);
     ck_assert(problem->plan->finished);
+    ck_assert_double_le(cost_of(problem, problem->shardings).step_seconds, 1.001 * problem->totals.step_seconds);
 
     Buffer written = {.arena = cx->arena};
-    text_write(&written, problem->request.graph,
-               &(WrittenShardings){problem->shardings->values, problem->shardings->outputs, NULL});
-    Problem again = problem_new(buffer_str(&written), problem->flops_per_byte);
+    text_write(&written, module->graph,
+               &(WrittenShardings){module->shardings->values, module->shardings->outputs, NULL, true});
+    problem->text = buffer_str(&written);
+    Problem again = problem_new(problem->text, problem->flops_per_byte);
     Totals totals = cost_of(&again, propagate(again.request.propagator, (PropagateOptions){0}));
     ck_assert_double_eq(totals.step_seconds, problem->totals.step_seconds);
     ck_assert_double_eq(totals.peak_memory_bytes, problem->totals.peak_memory_bytes);
@@ -206,6 +210,45 @@ START_TEST(a_balanced_step_gets_a_mix_and_the_same_one_each_time) {
 }
 END_TEST
 
+// As XLA does, this reads only the inputs, the outputs and the constraints.
+static const Graph *without_op_shardings(Str text) {
+    Graph *graph = import_module(cx, text_read(cx, text, NULL));
+    FOR_EACH (value, graph->values)
+        if (value->op != NO_ID && graph_op(graph, value->op)->opcode != OP_SHARDING_CONSTRAINT)
+            value->sharding = NULL;
+    return graph;
+}
+
+static Axes axes_in(const Propagation *shardings, ValueId value, int64_t dim) {
+    return sharding_axes(shardings->values[value], (uint32_t)dim);
+}
+
+// Each device can multiply the shards that propagation gives it, so a partitioner is left no choice.
+START_TEST(the_constraints_of_a_module_leave_no_product_to_reshard) {
+    Problem problem =
+        planned_step((Network){.layers = 4, .batch = 512, .width = 32, .hidden = 512}, "\"x\"=4, \"y\"=4");
+    ck_assert(problem.plan->module.spells_moves);
+    const Graph *graph = without_op_shardings(problem.text);
+    const Propagation *found = propagate(propagator_new(cx, graph, rules_new(cx)), (PropagateOptions){0});
+    int products = 0;
+    FOR_EACH (op, graph->ops) {
+        if (op_family(op) != FAMILY_CONTRACTION)
+            continue;
+        ValueId lhs = op->operands[0], rhs = op->operands[1];
+        int64_t left = ints_at(attrs_ints(op->attrs, KEY_LHS_CONTRACTING_DIMENSIONS), 0, 1);
+        int64_t right = ints_at(attrs_ints(op->attrs, KEY_RHS_CONTRACTING_DIMENSIONS), 0, 0);
+        ck_assert(axes_equal(axes_in(found, lhs, left), axes_in(found, rhs, right)));
+        ck_assert_int_eq(axes_size(axes_in(found, lhs, left)) * axes_size(axes_in(found, lhs, 1 - left)) *
+                             axes_size(axes_in(found, rhs, 1 - right)),
+                         16);
+        FOR_EACH (ref, axes_in(found, lhs, 1 - left))
+            ck_assert(axes_can_coexist(axes_in(found, rhs, 1 - right), *ref));
+        products++;
+    }
+    ck_assert_int_eq(products, 24);
+}
+END_TEST
+
 START_TEST(the_chosen_mesh_allows_the_mix) {
     Problem problem = problem_new(training_step((Network){4, 512, 32, 512}, "\"unused\"=2"), 10);
     problem.request.mesh = NULL;
@@ -242,6 +285,7 @@ SUITE(plan) {
     tcase_add_test(tests, a_large_batch_gets_fully_sharded_data_parallelism);
     tcase_add_test(tests, wide_layers_get_tensor_parallelism);
     tcase_add_test(tests, a_balanced_step_gets_a_mix_and_the_same_one_each_time);
+    tcase_add_test(tests, the_constraints_of_a_module_leave_no_product_to_reshard);
     tcase_add_test(tests, the_chosen_mesh_allows_the_mix);
     tcase_add_test(tests, experts_are_split_and_tokens_sent_to_them);
 }

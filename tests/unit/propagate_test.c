@@ -254,7 +254,8 @@ START_TEST(the_annotated_module_calls_a_function_for_each_copy) {
                                    "  return %p : tensor<8xf32>\n}\n")};
     run_example(cx, &example);
     Buffer written = {.arena = cx->arena};
-    text_write(&written, example.graph, &(WrittenShardings){example.result->values, example.result->outputs, NULL});
+    text_write(&written, example.graph,
+               &(WrittenShardings){example.result->values, example.result->outputs, NULL, false});
     Str text = buffer_str(&written);
     ck_assert_ptr_null(strstr(text.data, "named_computation"));
     ck_assert_ptr_nonnull(strstr(text.data, "func.call @f(%arg0) {sdy.sharding = "));

@@ -7,6 +7,7 @@
 #ifndef SHARDD_PARTITION_SEARCH_SEARCH_H
 #define SHARDD_PARTITION_SEARCH_SEARCH_H
 
+#include "core/ir/constrain.h"
 #include "core/partition/strategy.h"
 #include "core/propagate/propagate.h"
 
@@ -105,6 +106,9 @@ void search_pass_messages(Search *search);
 // Goes back to `earlier` in those connected parts of the graph where it was cheaper.
 void search_restore_better(Search *search);
 void search_improve_locally(Search *search);
+
+// moves.c
+void search_spell_moves(Search *search, Constraints *constraints);
 
 // boundary.c: the one strategy of an input, an output, a test, or the edge of a manual computation; else NULL.
 const Strategy *search_fixed_strategy(Search *search, const Node *node);
