@@ -97,12 +97,16 @@ def _wrapped(program: str, device_count: int) -> str:
         return str(module.operation.get_asm(print_generic_op_form=True))
 
 
-def _execute(module: str, inputs: Sequence[Sequence[Array]], devices: Sequence[Any]) -> list[list[Array]]:
-    """Runs a module whose inputs and outputs are not sharded, with an array of each for each device, or one for all."""
+def compile_module(module: str, devices: Sequence[Any]) -> Any:
     options = get_compile_options(1, len(devices), np.array([devices]))
     options.executable_build_options.use_spmd_partitioning = True
     options.executable_build_options.use_shardy_partitioner = True
-    executable = devices[0].client.compile_and_load(module, DeviceList(tuple(devices)), options)
+    return devices[0].client.compile_and_load(module, DeviceList(tuple(devices)), options)
+
+
+def _execute(module: str, inputs: Sequence[Sequence[Array]], devices: Sequence[Any]) -> list[list[Array]]:
+    """Runs a module whose inputs and outputs are not sharded, with an array of each for each device, or one for all."""
+    executable = compile_module(module, devices)
     everywhere = jax.NamedSharding(jax.sharding.Mesh(np.array(devices), "device"), jax.P())
     arrays = []
     for parts in inputs:
@@ -112,10 +116,14 @@ def _execute(module: str, inputs: Sequence[Sequence[Array]], devices: Sequence[A
     return [[np.asarray(part) for part in parts] for parts in outputs]
 
 
-def run_copies(reply: Json, inputs: Sequence[Array], devices: Sequence[Any]) -> list[Array]:
-    """Each output, with a leading dimension for its copies."""
+def refuse_tokens(reply: Json) -> None:
     if any(port["dtype"] == "token" for port in reply["inputs"]):
         raise ValueError("the function has ordered effects, such as an ordered print, and cannot be run this way")
+
+
+def run_copies(reply: Json, inputs: Sequence[Array], devices: Sequence[Any]) -> list[Array]:
+    """Each output, with a leading dimension for its copies."""
+    refuse_tokens(reply)
     if len(inputs) != len(reply["inputs"]):
         raise TypeError(f"the program takes {len(reply['inputs'])} arrays, not {len(inputs)}")
     if not reply["outputs"]:
@@ -130,20 +138,24 @@ def _is_key(value: Any) -> bool:
     return hasattr(value, "dtype") and bool(jax.numpy.issubdtype(value.dtype, jax.dtypes.prng_key))
 
 
+def as_jax_array(value: Any) -> jax.Array:
+    return jax.random.key_data(value) if _is_key(value) else jax.numpy.asarray(value)
+
+
 def _as_array(value: Any) -> Array:
-    return np.asarray(jax.random.key_data(value) if _is_key(value) else jax.numpy.asarray(value))
+    return np.asarray(as_jax_array(value))
 
 
-def _used_arguments(lowering: Lowering, reply: Json, arguments: Any) -> list[Array]:
+def used_leaves(lowering: Lowering, reply: Json, arguments: Any) -> list[Any]:
     leaves, tree = jax.tree.flatten(arguments)
     expected: object = lowering.lowered.in_tree
     if expected != tree:
         raise TypeError(f"expected the arguments that are not static, as {expected}, and got {tree}")
-    return [_as_array(leaf) for leaf, port in zip(leaves, lowering.input_ports(reply["inputs"]), strict=True) if port]
+    return [leaf for leaf, port in zip(leaves, lowering.input_ports(reply["inputs"]), strict=True) if port]
 
 
 def run(reply: Json, lowering: Lowering | None, arguments: Any) -> Any:
-    inputs = _used_arguments(lowering, reply, arguments) if lowering else [_as_array(leaf) for leaf in arguments[0]]
+    inputs = [_as_array(leaf) for leaf in (used_leaves(lowering, reply, arguments) if lowering else arguments[0])]
     outputs = [copies[0] for copies in run_copies(reply, inputs, local_devices(reply, lowering))]
     return jax.tree.unflatten(lowering.lowered.out_tree, outputs) if lowering else outputs
 
@@ -181,7 +193,7 @@ def _original_outputs(lowering: Lowering, arguments: Any, devices: Sequence[Any]
 
 def check(reply: Json, lowering: Lowering, arguments: Any, rtol: float | None, atol: float) -> float:
     devices = local_devices(reply, lowering)
-    inputs = _used_arguments(lowering, reply, arguments)
+    inputs = [_as_array(leaf) for leaf in used_leaves(lowering, reply, arguments)]
     ours = run_copies(reply, inputs, devices)
     if lowering.facts["num_devices"] == len(devices) or not lowering.mesh:
         theirs = _original_outputs(lowering, arguments, devices)

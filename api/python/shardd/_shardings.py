@@ -37,13 +37,13 @@ def named_sharding(
     return NamedSharding(_mesh_for(grid, mesh), spec, memory_kind=None if memory_kind == "device" else memory_kind)
 
 
-def _memory_kinds(shardings: Sequence[Any]) -> list[str | None]:
+def memory_kinds(shardings: Sequence[Any]) -> list[str | None]:
     return [sharding.memory_kind if isinstance(sharding, NamedSharding) else None for sharding in shardings]
 
 
 def argument_shardings(lowering: Lowering, reply: Json, mesh: AnyMesh | None) -> Any:
     """A pair: those of the positional arguments, and of the keyword ones. An unused argument is replicated."""
-    kinds = iter(_memory_kinds(lowering.facts["in_shardings"]))
+    kinds = iter(memory_kinds(lowering.facts["in_shardings"]))
     unused = {"sharding": {"mesh": next(iter(reply["meshes"])), "dims": []}, "name": "an unused argument"}
     leaves = [
         named_sharding(
@@ -62,7 +62,7 @@ def result_shardings(lowering: Lowering, reply: Json, mesh: AnyMesh | None) -> A
         for port, aval, kind in zip(
             lowering.output_ports(reply["outputs"]),
             lowering.facts["global_out_avals"],
-            _memory_kinds(lowering.facts["out_shardings"]),
+            memory_kinds(lowering.facts["out_shardings"]),
             strict=False,
         )
     ]

@@ -1,6 +1,7 @@
 """What the daemon said of a program."""
 
 import functools
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from . import _explain, _report
@@ -93,6 +94,14 @@ class Result:
         self._part("program", "pass program=True")
         return run(self.reply, self._lowering, (args, kwargs))
 
+    def compile(self) -> Callable[..., Any]:
+        """A plan as a function of sharded arrays, compiled by XLA with the plan's inner constraints."""
+        from ._compiling import compile_plan
+
+        self._part("plan", "call plan")
+        self._part("stablehlo", 'pass include=["stablehlo"]')
+        return compile_plan(self.reply, self._function())
+
     def check(self, /, *args: Any, rtol: float | None = None, atol: float = 1e-6, **kwargs: Any) -> float:
         """Runs the program and the original. Returns the largest relative error, or raises Mismatch."""
         from ._running import check
@@ -119,5 +128,7 @@ class Result:
             request["shardings"] = {tensor["name"]: tensor["sharding"] for tensor in chosen}
             name = self.reply["inputs"][0]["sharding"]["mesh"]
             request["mesh"] = self.reply["meshes"][name] | {"name": name}
+            costs = {key: self.reply[key] for key in ("reshards", "cost")}
+            return _explain.Explainer(self._transport.call("/v1/propagate", request) | costs)
         route = "/v1/partition" if "reshards" in self.reply else "/v1/propagate"
         return _explain.Explainer(self._transport.call(route, request))

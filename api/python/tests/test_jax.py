@@ -193,3 +193,25 @@ class PlanTest(ClientTest):
             for number, reshard in enumerate(result.reshards):
                 self.assertIn(reshard["value"], result.explain(number))
             self.assertLess(result.check(*arguments), 1e-4)
+
+    def test_a_compiled_plan_takes_its_own_results_and_equals_the_function(self):
+        def step(params, x, key, unused):
+            def loss(params):
+                noisy = x + jax.random.normal(key, x.shape)
+                return jnp.mean(jax.lax.scan(lambda h, w: (jnp.tanh(h @ w), None), noisy, params["layers"])[0] ** 2)
+
+            return jax.tree.map(jnp.subtract, params, jax.grad(loss)(params))
+
+        params, rest = {"layers": normal(3, 32, 32) / 6}, (normal(64, 32), jax.random.key(1), 0)
+        hardware = {"flops_per_second": 1e12, "link_bytes_per_second": 1e11}
+        for where in ({"mesh": MESH}, {"devices": 8}):
+            result = self.client.plan(
+                step, params, *rest, ties=[[0, 0]], hardware=hardware, include=["stablehlo"], **where
+            )
+            self.assertIn("sdy.sharding_constraint", result.stablehlo)
+            compiled = result.compile()
+            twice = compiled(compiled(params, *rest), *rest)["layers"]
+            self.assertEqual(twice.sharding.spec, result.out_shardings()["layers"].spec)
+            np.testing.assert_allclose(twice, step(step(params, *rest), *rest)["layers"], atol=1e-5)
+            with self.assertRaisesRegex(TypeError, r"x must be float32\[64, 32\], not float32\[8, 32\]"):
+                compiled(params, normal(8, 32), *rest[1:])
