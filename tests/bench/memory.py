@@ -8,7 +8,6 @@ import argparse
 import gzip
 import json
 import math
-import os
 import re
 import statistics
 import subprocess
@@ -16,15 +15,11 @@ import sys
 from pathlib import Path
 from typing import Any
 
-MOST_DEVICES = 64
-os.environ.update(JAX_PLATFORMS="cpu", JAX_NUM_CPU_DEVICES=str(MOST_DEVICES), TF_CPP_MIN_LOG_LEVEL="3")
-sys.path.append(str(Path(__file__).parent.parent / "differential"))
+import numpy as np
+from xla_costs import memory_bytes
 
-import jax  # noqa: E402
-import numpy as np  # noqa: E402
-from devices import ELEMENTS, QUICK_COMPILE, as_manual  # noqa: E402
-from jax.extend.backend import get_backend, get_compile_options  # noqa: E402
-from jaxlib.xla_client import DeviceList  # noqa: E402
+# isort: split
+from devices import ELEMENTS, as_manual  # xla_costs sets JAX up, and puts this on the path
 
 # Small models stand for large ones when FLOPs are made dearer in proportion.
 SMALL_MODEL_HARDWARE = '{"flops_per_second": 3.2e12, "link_bytes_per_second": 1e11}'
@@ -48,18 +43,6 @@ def shards(reply: dict[str, Any]) -> list[list[np.ndarray]]:
         [np.broadcast_to(np.zeros((), dtypes[port["dtype"]]), port["local_shape"]) for port in reply[ports]]
         for ports in ("inputs", "outputs")
     ]
-
-
-def xla_bytes(module: str, count: int) -> int:
-    """Arguments, outputs and temporaries, less what is aliased."""
-    devices = jax.devices()[:count]
-    options = get_compile_options(1, count, np.array([devices]), env_options_overrides=QUICK_COMPILE)
-    build = options.executable_build_options
-    build.use_spmd_partitioning = build.use_shardy_partitioner = True
-    build.allow_spmd_sharding_propagation_to_output = [True]
-    build.allow_spmd_sharding_propagation_to_parameters = [True]
-    use = get_backend().compile_and_load(module, DeviceList(tuple(devices)), options).get_compiled_memory_stats()
-    return int(use.argument_size_in_bytes + use.output_size_in_bytes + use.temp_size_in_bytes - use.alias_size_in_bytes)
 
 
 def summarise(title: str, ratios: list[float], within: int, bound: str) -> None:
@@ -87,11 +70,9 @@ def main() -> None:
         module = re.sub(r"jax\.buffer_donor|tf\.aliasing_output", r"unused.\g<0>", module)
         reply = partition(options.shardd, module, options.hardware)
         count = max(math.prod(axis["size"] for axis in mesh["axes"]) for mesh in reply["meshes"].values())
-        if count > MOST_DEVICES:
-            raise SystemExit(f"{path} is for {count} devices, and the limit is {MOST_DEVICES}")
         reported = reply["cost"]["peak_memory_bytes"]
-        ours = xla_bytes(as_manual(reply["program"], count, *shards(reply)), count)
-        theirs = xla_bytes(module, count)
+        ours = memory_bytes(as_manual(reply["program"], count, *shards(reply)), count)
+        theirs = memory_bytes(module, count)
         estimates.append(reported / ours)
         programs.append(ours / theirs)
         name = path.name.removesuffix(".gz").removesuffix(".mlir")
