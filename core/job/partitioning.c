@@ -21,7 +21,7 @@ void job_prepare_partitioner(Job *job) {
     if (job->partitioner)
         return;
     job->model = cost_model_new(job->cx, &job->costs, job->graph);
-    job->setup = (PartitionerSetup){job->forbidden, pinned_values(job)};
+    job->setup = (PartitionerSetup){.forbidden = job->forbidden, .pinned = pinned_values(job)};
     job->partitioner = partitioner_new(job->cx, job->graph, job->rules, job->model, job->setup);
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const Graph *graph;
     CostModel *model;
     const bool *pinned;
+    const LoosePorts *loose;
     Flow *flow;
     Liveness live;
     WireId *wire_of; // by ValueId
@@ -361,24 +362,43 @@ static void add_region(Builder *builder, RegionId region) {
     }
 }
 
+// Returns the node that takes each result, where that is an input's.
+static NodeId *add_inputs(Builder *builder, const Function *function, const LoosePorts *loose) {
+    const Region *body = graph_region(builder->graph, function->body);
+    NodeId *takers = NEW_ARRAY(builder->scratch, NodeId, function->result_count);
+    memset(takers, 0xff, function->result_count * sizeof *takers);
+    for (uint32_t slot = 0; slot < body->argument_count; slot++) {
+        if (!loose || !loose->inputs[slot]) {
+            add_node(builder, NODE_INPUT, NO_ID, slot, 0);
+        } else {
+            uint32_t tied = loose->tied_outputs[slot];
+            NodeId node =
+                add_node(builder, NODE_LOOSE_INPUT, terminator_id(builder->graph, function->body), slot, tied != NO_ID);
+            if (tied != NO_ID)
+                takers[tied] = node;
+        }
+        add_wire(builder, body->first_argument + slot);
+    }
+    return takers;
+}
+
 static void add_function(Builder *builder, const Function *function) {
     builder->scope = NO_ID;
     builder->scope = add_scope(builder, function->body, false, 1);
-    const Region *body = graph_region(builder->graph, function->body);
+    const LoosePorts *loose = function == graph_entry(builder->graph) ? builder->loose : NULL;
     OpId end = terminator_id(builder->graph, function->body);
-    NodeId first = builder->flow->nodes.count;
-    for (uint32_t slot = 0; slot < body->argument_count; slot++) {
-        add_node(builder, NODE_INPUT, NO_ID, slot, 0);
-        add_wire(builder, body->first_argument + slot);
-    }
+    NodeId first = builder->flow->nodes.count, *takers = add_inputs(builder, function, loose);
+    schedule(builder, first, builder->flow->nodes.count - first);
     for (uint32_t slot = 0; slot < function->result_count; slot++)
-        add_node(builder, NODE_OUTPUT, end, slot, 1);
+        if (takers[slot] == NO_ID)
+            takers[slot] =
+                add_node(builder, loose && loose->outputs[slot] ? NODE_LOOSE_OUTPUT : NODE_OUTPUT, end, slot, 1);
     close_run(builder, end, first);
-    schedule(builder, first, body->argument_count);
     add_region(builder, function->body);
-    NodeRun outputs = {first + body->argument_count, function->result_count};
-    connect_results(builder, function->body, outputs, 0);
-    schedule(builder, outputs.first, outputs.count);
+    for (uint32_t slot = 0; slot < function->result_count; slot++) {
+        connect(builder, takers[slot], 0, graph_op(builder->graph, end)->operands[slot]);
+        schedule(builder, takers[slot], 1);
+    }
 }
 
 static void list_readers(Flow *flow, Arena *arena) {
@@ -434,7 +454,7 @@ static const Mesh *main_mesh(Context *cx, const Graph *graph) {
     return mesh_intern(cx, STR("devices"), &(MeshAxis){STR("device"), devices}, 1, (Ints){0}, NOWHERE);
 }
 
-Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, const bool *pinned) {
+Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, PartitionerSetup setup) {
     Arena *scratch = arena_open(cx);
     Flow *flow = NEW(cx->lasting, Flow);
     flow->graph = graph;
@@ -446,7 +466,8 @@ Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, const bool *
                        .scratch = scratch,
                        .graph = graph,
                        .model = model,
-                       .pinned = pinned,
+                       .pinned = setup.pinned,
+                       .loose = setup.loose,
                        .flow = flow,
                        .live = liveness_find(scratch, graph),
                        .wire_of = NEW_ARRAY(scratch, WireId, graph->values.count),

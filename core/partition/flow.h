@@ -4,6 +4,7 @@
 #define SHARDD_PARTITION_FLOW_H
 
 #include "core/partition/layout.h"
+#include "core/partition/partition.h"
 
 typedef uint32_t NodeId, WireId, ScopeId;
 
@@ -15,22 +16,24 @@ typedef struct {
 } Scope;
 
 typedef enum {
-    NODE_OP,     // runs `op`
-    NODE_INPUT,  // () -> argument number `slot` of a function
-    NODE_OUTPUT, // result number `slot` of a function -> ()
-    NODE_TEST,   // a scalar that every device needs -> (): a predicate, or what a broadcast repeats
-    NODE_PIN,    // the user's constraint
-    NODE_CARRY,  // (first value, next value) -> (condition's argument, body's argument, result) at `slot` of a loop
-    NODE_JOIN,   // each branch's result, or a barrier's operand -> result number `slot`
-    NODE_ENTER,  // operand number `slot` of a manual computation -> its body's argument
-    NODE_LEAVE,  // the body's result -> result number `slot`
+    NODE_OP,          // runs `op`
+    NODE_INPUT,       // () -> argument number `slot` of a function
+    NODE_OUTPUT,      // result number `slot` of a function -> ()
+    NODE_LOOSE_INPUT, // like those two, in a layout that is to be chosen; the input also takes the result tied to it
+    NODE_LOOSE_OUTPUT,
+    NODE_TEST,  // a scalar that every device needs -> (): a predicate, or what a broadcast repeats
+    NODE_PIN,   // the user's constraint
+    NODE_CARRY, // (first value, next value) -> (condition's argument, body's argument, result) at `slot` of a loop
+    NODE_JOIN,  // each branch's result, or a barrier's operand -> result number `slot`
+    NODE_ENTER, // operand number `slot` of a manual computation -> its body's argument
+    NODE_LEAVE, // the body's result -> result number `slot`
 } NodeRole;
 
 typedef struct Kind Kind;
 
 typedef struct {
     NodeRole role;
-    OpId op; // a terminator for NODE_OUTPUT, and NO_ID for NODE_INPUT
+    OpId op; // a terminator for an output or a loose input, and NO_ID for NODE_INPUT
     uint32_t slot;
     ScopeId scope;
     uint32_t first_use, input_count;
@@ -85,8 +88,8 @@ typedef struct {
     ScopeId *scope_of;  // by RegionId
 } Flow;
 
-// In lasting memory. `pinned` may be NULL; else it marks the values whose sharding binds like a constraint's.
-Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, const bool *pinned);
+// In lasting memory.
+Flow *flow_build(Context *cx, const Graph *graph, CostModel *model, PartitionerSetup setup);
 
 static inline const Use *flow_use(const Flow *flow, const Node *node, uint32_t input) {
     return &flow->uses.items[node->first_use + input];

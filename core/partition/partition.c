@@ -10,14 +10,19 @@ enum {
 };
 
 // `unit_count` is 0 until the flow has been folded.
-static Effort effort_for(const Flow *flow, uint32_t unit_count) {
+static Effort effort_for(const Search *search, uint32_t unit_count) {
+    const Flow *flow = search->flow;
     Effort thorough = {.alike_within = flow->order.count <= TINY_GRAPH ? 0 : 3,
-                       .options = MAX_OPTIONS,
+                       .options = 16,
                        .listing_rounds = 2,
                        .belief_rounds = 4,
                        .local_changes = 50000};
     Effort brisk = {.alike_within = 2, .options = 8, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 2000};
     Effort brief = {.alike_within = 2, .options = 6, .listing_rounds = 1, .belief_rounds = 2, .local_changes = 2000};
+    Effort wide = {thorough.alike_within, MAX_OPTIONS, .listing_rounds = 3, .belief_rounds = 8,
+                   .local_changes = 200000};
+    if (search->is_wide)
+        return wide;
     return flow->order.count <= SMALL_GRAPH ? thorough : unit_count <= MANY_UNITS ? brisk : brief;
 }
 
@@ -37,7 +42,7 @@ static double byte_seconds(CostModel *model, const Mesh *mesh) {
 }
 
 Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, CostModel *model, PartitionerSetup setup) {
-    Flow *flow = flow_build(cx, graph_with_rolls(cx->lasting, graph), model, setup.pinned);
+    Flow *flow = flow_build(cx, graph_with_rolls(cx->lasting, graph), model, setup);
     Partitioner *partitioner = NEW(cx->lasting, Partitioner);
     partitioner->catalog = (Catalog){.cx = cx,
                                      .flow = flow,
@@ -71,28 +76,55 @@ static Layout **stated_layouts(Search *search) {
     return stated;
 }
 
-Program *partition(Partitioner *partitioner, const Propagation *shardings, PartitionOptions options) {
+static Search search_new(Partitioner *partitioner, const Propagation *shardings) {
     Catalog *catalog = &partitioner->catalog;
-    const Flow *flow = catalog->flow;
     Search search = {.catalog = catalog,
                      .layouts = &catalog->layouts,
-                     .flow = flow,
+                     .flow = catalog->flow,
                      .shardings = shardings,
-                     .arena = arena_open(catalog->cx),
-                     .frugal = options.frugal,
-                     .effort = effort_for(flow, 0)};
+                     .arena = arena_open(catalog->cx)};
     search.key.arena = search.arena;
     search.stated = stated_layouts(&search);
-    search_fold(&search);
-    search.effort = effort_for(flow, search.order.count);
-    search_list_options(&search);
-    search_pass_messages(&search);
-    search_improve_locally(&search);
+    return search;
+}
+
+static void search_run(Search *search) {
+    search->effort = effort_for(search, 0);
+    search_fold(search);
+    search->effort = effort_for(search, search->order.count);
+    search_list_options(search);
+    search_pass_messages(search);
+    search_improve_locally(search);
+}
+
+Program *partition(Partitioner *partitioner, const Propagation *shardings, PartitionOptions options) {
+    Search search = search_new(partitioner, shardings);
+    search.frugal = options.frugal;
+    search_run(&search);
     Program *program = emit_program(&search);
-    if (options.moves) {
-        *options.moves = constraints_new(flow->graph);
-        search_spell_moves(&search, options.moves);
-    }
+    if (options.moves)
+        *options.moves = search_spell_moves(&search);
     arena_close(search.arena);
     return program;
+}
+
+LooseResult partition_loosely(Partitioner *partitioner, const Propagation *shardings, bool ports_may_grow) {
+    Search search = search_new(partitioner, shardings);
+    search.is_wide = true;
+    search.ports_may_grow = ports_may_grow;
+    search_run(&search);
+    const Flow *flow = search.flow;
+    const Function *entry = graph_entry(flow->graph);
+    Arena *arena = partitioner->catalog.cx->arena;
+    LooseResult result = {.inputs = NEW_ARRAY(arena, const Sharding *, entry->argument_count),
+                          .outputs = NEW_ARRAY(arena, const Sharding *, entry->result_count),
+                          .moves = search_spell_moves(&search)};
+    FOR_EACH (id, flow->order) {
+        const Node *node = &flow->nodes.items[*id];
+        if (node->role == NODE_LOOSE_INPUT || node->role == NODE_LOOSE_OUTPUT)
+            (node->role == NODE_LOOSE_INPUT ? result.inputs : result.outputs)[node->slot] =
+                unit_layouts(search.unit_of[*id])[0]->sharding;
+    }
+    arena_close(search.arena);
+    return result;
 }

@@ -9,11 +9,18 @@
 // Keeps what it learns of each kind of op in lasting memory, so that further runs on the graph are quicker.
 typedef struct Partitioner Partitioner;
 
+// The inputs and outputs whose shardings are to be chosen.
+typedef struct {
+    bool *inputs, *outputs;
+    uint32_t *tied_outputs; // by loose input: an output that takes the same sharding and is no other's; or NO_ID
+} LoosePorts;
+
 typedef struct {
     unsigned forbidden; // a bit for each Collective that the back end lacks
     // By ValueId, or NULL: op results that must be held as they are sharded. Inputs, outputs and constraints always
     // are; elsewhere the shardings are where the search for the cheapest program starts.
     const bool *pinned;
+    const LoosePorts *loose; // or NULL. With these, only partition_loosely may be called.
 } PartitionerSetup;
 
 typedef struct {
@@ -26,5 +33,13 @@ typedef struct {
 Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, CostModel *model, PartitionerSetup setup);
 // The result is in cx->arena. The entry's ports keep their attributes, such as donation and memory kinds.
 Program *partition(Partitioner *partitioner, const Propagation *shardings, PartitionOptions options);
+
+typedef struct {
+    const Sharding **inputs, **outputs; // NULL for a port that is not loose, and for a tied output
+    Constraints moves;
+} LooseResult;
+
+// Searches more widely, and for the loose ports too. It makes no program. The result is in cx->arena.
+LooseResult partition_loosely(Partitioner *partitioner, const Propagation *shardings, bool ports_may_grow);
 
 #endif

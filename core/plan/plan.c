@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "core/plan/mesh_shapes.h"
-#include "core/plan/trials.h"
+#include "core/plan/module.h"
 
 // What a search may spend.
 typedef struct {
@@ -60,6 +60,7 @@ static void run_trials(Trials *trials, Shapes shapes, Budget budget) {
     if (!trials->best_venue)
         return;
     refine(trials, trials->best_venue, budget.trials, budget.estimate_work);
+    try_conventions(trials, trials->best_venue, trials->count + budget.trials / 5);
     try_all_inputs(trials, trials->best_venue, trials->count + budget.trials);
 }
 
@@ -110,7 +111,7 @@ Plan *plan_search(Context *cx, const PlanRequest *request) {
     run_trials(&trials, shapes, budget);
     check_found(cx, &trials);
     clock.deadline = request->deadline;
-    PlanModule module = state_best(&trials);
+    PlanModule module = polish(&trials);
     thin_constraints(&trials, &module);
 
     cx->quiet = was_quiet;

@@ -1,7 +1,7 @@
 // A strategy annotates every heavy op, yet propagation and the partitioner would find most of those shardings by
 // themselves. So the plan is built up again from its inputs and outputs, with a constraint where propagation goes
 // another way than the module, until it is as good as the module.
-#include "core/plan/trials.h"
+#include "core/plan/module.h"
 
 enum { SINGLE_ROUNDS = 2, MOST_ROUNDS = 48 };
 
@@ -53,14 +53,6 @@ static bool add_missed(const Thinning *thinning, bool in_every_layer) {
     return true;
 }
 
-static bool is_as_good(const Thinning *thinning) {
-    const double slack = 1.001;
-    Trials *trials = thinning->trials;
-    Figures figures = trials_measure(trials, trials->best_venue, thinning->found);
-    double limit = trials->freedom->request->memory_bytes;
-    return figures.seconds <= slack * trials->best.seconds && (limit == 0 || figures.memory_bytes <= limit);
-}
-
 // If time runs out, the strategy's own annotations stay.
 void thin_constraints(Trials *trials, const PlanModule *module) {
     Venue *venue = trials->best_venue;
@@ -72,7 +64,8 @@ void thin_constraints(Trials *trials, const PlanModule *module) {
     for (uint32_t round = 0; round < MOST_ROUNDS && clock_has_time(trials->clock, trials->quickest_seconds); round++) {
         thinning.found = trials_propagate(trials, venue);
         bool is_worth_a_trial = (round & (round - 1)) == 0;
-        if ((is_worth_a_trial && is_as_good(&thinning)) || !add_missed(&thinning, round >= SINGLE_ROUNDS)) {
+        if ((is_worth_a_trial && trials_match_best(trials, trials_measure(trials, venue, thinning.found))) ||
+            !add_missed(&thinning, round >= SINGLE_ROUNDS)) {
             trials_keep_as_best(trials, venue, trials->best);
             return;
         }

@@ -6,14 +6,10 @@
 
 static const Figures NO_PLAN = {INFINITY, INFINITY};
 
-static size_t annotation_count(const Trials *trials) {
-    return (size_t)trials->freedom->first_output + trials->freedom->output_count;
-}
-
 Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock) {
     Trials trials = {.cx = cx, .freedom = freedom, .clock = clock, .scratch = arena_open(cx), .best = NO_PLAN};
-    trials.annotations = NEW_ARRAY(cx->arena, const Sharding *, annotation_count(&trials));
-    trials.best_annotations = NEW_ARRAY(cx->arena, const Sharding *, annotation_count(&trials));
+    trials.annotations = NEW_ARRAY(cx->arena, const Sharding *, trials_annotation_count(&trials));
+    trials.best_annotations = NEW_ARRAY(cx->arena, const Sharding *, trials_annotation_count(&trials));
     return trials;
 }
 
@@ -26,7 +22,7 @@ bool trials_may_run(Trials *trials, uint32_t most) {
 void trials_reset(Trials *trials) {
     const Freedom *freedom = trials->freedom;
     PropagateOptions given = freedom->request->given;
-    memset(trials->annotations, 0, annotation_count(trials) * sizeof *trials->annotations);
+    memset(trials->annotations, 0, trials_annotation_count(trials) * sizeof *trials->annotations);
     if (given.values)
         memcpy(trials->annotations, given.values, freedom->first_output * sizeof *given.values);
     if (given.outputs)
@@ -35,7 +31,18 @@ void trials_reset(Trials *trials) {
 }
 
 void trials_recall_best(Trials *trials) {
-    memcpy(trials->annotations, trials->best_annotations, annotation_count(trials) * sizeof *trials->annotations);
+    memcpy(trials->annotations, trials->best_annotations,
+           trials_annotation_count(trials) * sizeof *trials->annotations);
+}
+
+bool trials_fit(const Trials *trials, Figures figures) {
+    double limit = trials->freedom->request->memory_bytes;
+    return limit == 0 || figures.memory_bytes <= limit;
+}
+
+bool trials_match_best(const Trials *trials, Figures figures) {
+    const double slack = 1.001;
+    return figures.seconds <= slack * trials->best.seconds && trials_fit(trials, figures);
 }
 
 const Propagation *trials_propagate(Trials *trials, Venue *venue) {
@@ -77,7 +84,7 @@ static bool settle_ports(Trials *trials, const Venue *venue, const Propagation *
     }
     for (TensorId port = freedom->first_input; tensor_is_input(freedom, port); port++)
         changed |= settle_port(trials, venue, result, port, port);
-    for (TensorId port = freedom->first_output; port < annotation_count(trials); port++)
+    for (TensorId port = freedom->first_output; port < trials_annotation_count(trials); port++)
         changed |= settle_port(trials, venue, result, port, port);
     return changed;
 }
@@ -157,7 +164,8 @@ static bool measure_if_possible(Trial *trial) {
 void trials_keep_as_best(Trials *trials, Venue *venue, Figures figures) {
     trials->best = figures;
     trials->best_venue = venue;
-    memcpy(trials->best_annotations, trials->annotations, annotation_count(trials) * sizeof *trials->annotations);
+    memcpy(trials->best_annotations, trials->annotations,
+           trials_annotation_count(trials) * sizeof *trials->annotations);
 }
 
 Figures trials_measure(Trials *trials, Venue *venue, const Propagation *result) {

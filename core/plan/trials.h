@@ -32,6 +32,10 @@ typedef struct {
     Table classes;
 } Trials;
 
+static inline size_t trials_annotation_count(const Trials *trials) {
+    return (size_t)trials->freedom->first_output + trials->freedom->output_count;
+}
+
 Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock);
 // Whether another may start, given that all together may be `most`. The first always may.
 bool trials_may_run(Trials *trials, uint32_t most);
@@ -39,6 +43,9 @@ bool trials_may_run(Trials *trials, uint32_t most);
 void trials_reset(Trials *trials);
 // Or to the best so far.
 void trials_recall_best(Trials *trials);
+bool trials_fit(const Trials *trials, Figures figures);
+// Whether another statement of the best plan fits, and is as fast to within 0.1%.
+bool trials_match_best(const Trials *trials, Figures figures);
 // Of the next trial's annotations; in the scratch arena, which each trial clears.
 const Propagation *trials_propagate(Trials *trials, Venue *venue);
 // Of such a propagation. It is not counted, and does not become the best.
@@ -65,9 +72,8 @@ bool figures_beat(Figures a, Figures b, double memory_limit);
 // The stages of the search. `most` is as in trials_may_run.
 void try_leads(Trials *trials, Venue *venue, uint32_t most);
 void refine(Trials *trials, Venue *venue, uint32_t most, uint64_t work);
+void try_conventions(Trials *trials, Venue *venue, uint32_t most);
 void try_all_inputs(Trials *trials, Venue *venue, uint32_t most);
-PlanModule state_best(Trials *trials);
-void thin_constraints(Trials *trials, const PlanModule *module);
 void pick_runners_up(Trials *trials, Plan *plan);
 
 #endif

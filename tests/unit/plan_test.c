@@ -4,7 +4,7 @@
 #include <math.h>
 
 #include "core/import/import.h"
-#include "core/plan/plan.h"
+#include "core/plan/trials.h"
 #include "core/text/text.h"
 #include "tests/unit/support/random_graph.h"
 
@@ -130,10 +130,10 @@ END_TEST
 
 typedef struct {
     int layers, batch, width, hidden;
-} Network;
+} Stack;
 
 // A step of gradient descent on a stack of two-matrix blocks. The batch is the last input, and each weight is donated.
-static Str training_step(Network net, const char *mesh) {
+static Str training_step(Stack net, const char *mesh) {
     Buffer text = {.arena = cx->arena}, results = {.arena = cx->arena}, types = {.arena = cx->arena};
     buffer_format(&text,
                   "!x = tensor<%dx%dxf32>\n!h = tensor<%dx%dxf32>\n!u = tensor<%dx%dxf32>\n!d = tensor<%dx%dxf32>\n",
@@ -167,7 +167,7 @@ static Str training_step(Network net, const char *mesh) {
 }
 
 // These have too many inputs for every way to be tried.
-static Problem planned_step(Network net, const char *mesh) {
+static Problem planned_step(Stack net, const char *mesh) {
     Problem problem = problem_new(training_step(net, mesh), 10);
     problem.request.effort = 0.03;
     solve(&problem);
@@ -182,7 +182,7 @@ static const char *input_sharding(const Problem *problem, int index) {
 
 // Each weight is gathered once and its gradient scattered once, which costs what an all-reduce does.
 START_TEST(a_large_batch_gets_fully_sharded_data_parallelism) {
-    Problem problem = planned_step((Network){.layers = 4, .batch = 4096, .width = 16, .hidden = 32}, "\"x\"=4");
+    Problem problem = planned_step((Stack){.layers = 4, .batch = 4096, .width = 16, .hidden = 32}, "\"x\"=4");
     ck_assert_str_eq(input_sharding(&problem, 8), "[{\"x\"}, {}]");
     ck_assert_int_eq(sharding_tile_count(problem.shardings->values[0]), 4);
     ck_assert_double_eq(problem.totals.bytes_sent, 8 * (16 * 32 * 4) * 2 * 0.75);
@@ -190,7 +190,7 @@ START_TEST(a_large_batch_gets_fully_sharded_data_parallelism) {
 END_TEST
 
 START_TEST(wide_layers_get_tensor_parallelism) {
-    Problem problem = planned_step((Network){.layers = 4, .batch = 8, .width = 64, .hidden = 4096}, "\"x\"=4");
+    Problem problem = planned_step((Stack){.layers = 4, .batch = 8, .width = 64, .hidden = 4096}, "\"x\"=4");
     for (int layer = 0; layer < 4; layer++) {
         ck_assert_str_eq(input_sharding(&problem, 2 * layer), "[{}, {\"x\"}]");
         ck_assert_str_eq(input_sharding(&problem, 2 * layer + 1), "[{\"x\"}, {}]");
@@ -201,12 +201,40 @@ END_TEST
 // Splitting the batch and the hidden width over one axis each sends 8 weights of a quarter and 7 activations of a
 // quarter, and so about half of what either sends alone.
 START_TEST(a_balanced_step_gets_a_mix_and_the_same_one_each_time) {
-    Network net = {.layers = 4, .batch = 512, .width = 32, .hidden = 512};
+    Stack net = {.layers = 4, .batch = 512, .width = 32, .hidden = 512};
     Problem problem = planned_step(net, "\"x\"=4, \"y\"=4"), again = planned_step(net, "\"x\"=4, \"y\"=4");
     ck_assert_double_le(problem.totals.bytes_sent, (8 + 7) * (512 * 32 * 4 / 4.0) * 2 * 0.75);
     ck_assert_double_eq(problem.totals.matmul_flops, 23 * 2.0 * 512 * 32 * 512 / 16);
     ck_assert_mem_eq(problem.shardings->values, again.shardings->values,
                      problem.request.graph->values.count * sizeof(void *));
+}
+END_TEST
+
+// The first and last layers send less than the others, so they are best sharded otherwise. Strategies, which treat all
+// layers alike, reach 7,680 bytes.
+START_TEST(equal_layers_may_be_sharded_differently) {
+    Problem problem = planned_step((Stack){.layers = 2, .batch = 16, .width = 256, .hidden = 16}, "\"x\"=4, \"y\"=4");
+    ck_assert_double_le(problem.totals.bytes_sent, 5760);
+}
+END_TEST
+
+START_TEST(the_rules_of_thumb_come_first_as_people_write_them) {
+    static const char *const WEIGHTS[] = {"[{}, {\"y\"}]", "[{}, {\"x\"}]", "[{\"x\"}, {\"y\"}]"};
+    static const char *const BATCHES[] = {"[{\"x\"}, {}]", "[{\"y\"}, {}]", "[{\"x\"}, {}]"};
+    Problem problem = problem_new(training_step((Stack){1, 4096, 16, 32}, "\"x\"=2, \"y\"=4"), 10);
+    const PlanRequest *request = &problem.request;
+    const Outline *outline = outline_new(cx, freedom_new(cx, request));
+    Clock clock = {.deadline = INFINITY};
+    Venue venue = {request->graph, request->mesh, request->propagator, problem.partitioner,
+                   .explorer = explorer_new(cx, outline, request->mesh, &clock)};
+    for (uint32_t last = 0; last < COUNT_OF(WEIGHTS); last++) {
+        Trials trials = trials_new(cx, outline->freedom, &clock);
+        try_conventions(&trials, &venue, last + 1);
+        for (int input = 0; input < 3; input++)
+            ck_assert_str_eq(sharding_describe(cx->arena, trials.annotations[input]).data,
+                             input < 2 ? WEIGHTS[last] : BATCHES[last]);
+        ck_assert(isfinite(trials.best.seconds));
+    }
 }
 END_TEST
 
@@ -225,8 +253,7 @@ static Axes axes_in(const Propagation *shardings, ValueId value, int64_t dim) {
 
 // Each device can multiply the shards that propagation gives it, so a partitioner is left no choice.
 START_TEST(the_constraints_of_a_module_leave_no_product_to_reshard) {
-    Problem problem =
-        planned_step((Network){.layers = 4, .batch = 512, .width = 32, .hidden = 512}, "\"x\"=4, \"y\"=4");
+    Problem problem = planned_step((Stack){.layers = 4, .batch = 512, .width = 32, .hidden = 512}, "\"x\"=4, \"y\"=4");
     ck_assert(problem.plan->module.spells_moves);
     const Graph *graph = without_op_shardings(problem.text);
     const Propagation *found = propagate(propagator_new(cx, graph, rules_new(cx)), (PropagateOptions){0});
@@ -250,7 +277,7 @@ START_TEST(the_constraints_of_a_module_leave_no_product_to_reshard) {
 END_TEST
 
 START_TEST(the_chosen_mesh_allows_the_mix) {
-    Problem problem = problem_new(training_step((Network){4, 512, 32, 512}, "\"unused\"=2"), 10);
+    Problem problem = problem_new(training_step((Stack){4, 512, 32, 512}, "\"unused\"=2"), 10);
     problem.request.mesh = NULL;
     problem.request.device_count = 16;
     problem.request.effort = 0.03;
@@ -285,6 +312,8 @@ SUITE(plan) {
     tcase_add_test(tests, a_large_batch_gets_fully_sharded_data_parallelism);
     tcase_add_test(tests, wide_layers_get_tensor_parallelism);
     tcase_add_test(tests, a_balanced_step_gets_a_mix_and_the_same_one_each_time);
+    tcase_add_test(tests, equal_layers_may_be_sharded_differently);
+    tcase_add_test(tests, the_rules_of_thumb_come_first_as_people_write_them);
     tcase_add_test(tests, the_constraints_of_a_module_leave_no_product_to_reshard);
     tcase_add_test(tests, the_chosen_mesh_allows_the_mix);
     tcase_add_test(tests, experts_are_split_and_tokens_sent_to_them);

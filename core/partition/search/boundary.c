@@ -29,16 +29,21 @@ static const Strategy *manual_edge(Search *search, const Node *node) {
     return strategy_plain(search->catalog, layouts, COUNT_OF(layouts));
 }
 
+Layout *search_port_layout(Search *search, const Node *node) {
+    const Graph *graph = search->flow->graph;
+    ValueId value = flow_wire(search->flow, node, 0)->value;
+    const Sharding *sharding = node->role == NODE_INPUT ? search->shardings->values[value] : NULL;
+    if ((node->role == NODE_OUTPUT || node->role == NODE_LOOSE_OUTPUT) &&
+        graph_op(graph, node->op)->parent == graph_entry(graph)->body)
+        sharding = search->shardings->outputs[node->slot];
+    return layout_stated(search->layouts, graph_type(graph, value), sharding, node->zone);
+}
+
 const Strategy *search_fixed_strategy(Search *search, const Node *node) {
     if (node->role == NODE_ENTER || node->role == NODE_LEAVE)
         return manual_edge(search, node);
     if (node->role != NODE_INPUT && node->role != NODE_OUTPUT && node->role != NODE_TEST)
         return NULL;
-    const Graph *graph = search->flow->graph;
-    ValueId value = flow_wire(search->flow, node, 0)->value;
-    const Sharding *sharding = node->role == NODE_INPUT ? search->shardings->values[value] : NULL;
-    if (node->role == NODE_OUTPUT && graph_op(graph, node->op)->parent == graph_entry(graph)->body)
-        sharding = search->shardings->outputs[node->slot];
-    Layout *layout = layout_stated(search->layouts, graph_type(graph, value), sharding, node->zone);
+    Layout *layout = search_port_layout(search, node);
     return strategy_plain(search->catalog, &layout, 1);
 }

@@ -60,6 +60,17 @@ static void add_suggested(Search *search, const Menu *menu, Dishes *dishes, int 
         add(search, menu, dishes, *strategy);
 }
 
+// JAX must be able to name an input's sharding.
+static bool suits_port(const Search *search, const Menu *menu, const Layout *layout) {
+    const Sharding *sharding = layout->sharding;
+    for (uint32_t d = 0; d < sharding->rank; d++)
+        FOR_EACH (ref, sharding->dims[d].axes)
+            if (!axis_is_whole(sharding->mesh, *ref))
+                return false;
+    return !layout_is_pending(layout) && !layout_is_maximal(layout) && sharding_is_even(sharding, layout->type) &&
+           (search->ports_may_grow || layout->bytes <= menu->stated[node_tensor_count(menu->node) - 1]->bytes);
+}
+
 const Dishes *menu_find_matching(Search *search, Menu *menu, uint32_t tensor, Layout *layout) {
     Dishes *dishes = NEW(search->arena, Dishes);
     NodeRole role = menu->node->role;
@@ -67,7 +78,9 @@ const Dishes *menu_find_matching(Search *search, Menu *menu, uint32_t tensor, La
         add_suggested(search, menu, dishes, (int)tensor, layout);
     else if (layout->combiner == OP_ADD && role == NODE_PIN)
         add_pin(search, menu, dishes, layout);
-    else if (layout->combiner == OP_ADD && !layout_is_maximal(layout))
+    else if (role == NODE_LOOSE_INPUT || role == NODE_LOOSE_OUTPUT
+                 ? suits_port(search, menu, layout)
+                 : layout->combiner == OP_ADD && !layout_is_maximal(layout))
         add_uniform(search, menu, dishes, layout);
     if (layout->index >= LAYOUT_ROW)
         return dishes;
@@ -90,6 +103,11 @@ static double least_seconds(Search *search, const Menu *menu) {
     return isinf(least_found) ? 0 : least_found;
 }
 
+static Layout *stated_layout(Search *search, const Node *node, uint32_t tensor) {
+    return node->role == NODE_LOOSE_OUTPUT ? search_port_layout(search, node)
+                                           : search->stated[flow_wire_id(search->flow, node, tensor)];
+}
+
 static Menu *menu_new(Search *search, const Node *node, const Strategy *fixed) {
     uint32_t count = node_tensor_count(node);
     Menu *menu = NEW(search->arena, Menu);
@@ -99,14 +117,14 @@ static Menu *menu_new(Search *search, const Node *node, const Strategy *fixed) {
                    .is_fixed = fixed != NULL,
                    .by_index = arena_alloc(search->arena, count, sizeof(Dishes **))};
     for (uint32_t t = 0; t < count; t++)
-        menu->stated[t] = fixed ? fixed->layouts[t] : search->stated[flow_wire_id(search->flow, node, t)];
+        menu->stated[t] = fixed ? fixed->layouts[t] : stated_layout(search, node, t);
     menu->least_seconds = least_seconds(search, menu);
     if (fixed)
         add(search, menu, &menu->first, fixed);
     else if (node->role == NODE_OP)
         add_suggested(search, menu, &menu->first, EVERY_TENSOR, NULL);
     else
-        for (uint32_t t = node->input_count; t < count; t++)
+        for (uint32_t t = node->output_count ? node->input_count : 0; t < count; t++)
             add_uniform(search, menu, &menu->first, menu->stated[t]);
     return menu;
 }
@@ -117,7 +135,7 @@ Menu *menu_of(Search *search, const Node *node) {
     key->words.count = 0;
     signature_add(key, fixed ? (uintptr_t)fixed : node->role == NODE_OP ? (uintptr_t)node->kind : node->role);
     for (uint32_t t = 0; !fixed && t < node_tensor_count(node); t++)
-        signature_add(key, (uintptr_t)search->stated[flow_wire_id(search->flow, node, t)]);
+        signature_add(key, (uintptr_t)stated_layout(search, node, t));
     void **slot = signature_slot(key, search->arena, &search->menus);
     if (!*slot)
         *slot = menu_new(search, node, fixed);

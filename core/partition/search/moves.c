@@ -93,24 +93,27 @@ static void spell_use(Search *search, uint32_t id, Constraints *constraints) {
     // Where a sum is scattered, the sharding of its total must not spread back to the operands.
     if (wanted == bundle_source(sharing->bundle) && !(taken && leaves_terms(search, use->node)))
         return;
-    if (!*held && flow->nodes.items[wire->node].role != NODE_INPUT)
+    NodeRole maker = flow->nodes.items[wire->node].role;
+    if (!*held && maker != NODE_INPUT && maker != NODE_LOOSE_INPUT)
         *held = held_as(search, sharing->bundle);
     if (taken && operand.op != NO_ID && wanted != bundle_source(sharing->bundle) && taken != *held)
         *constraint_on(search, constraints, operand) = taken;
 }
 
-void search_spell_moves(Search *search, Constraints *constraints) {
+Constraints search_spell_moves(Search *search) {
     const Flow *flow = search->flow;
+    Constraints constraints = constraints_new(flow->graph);
     for (uint32_t id = 0; id < flow->uses.count; id++) {
         context_tick(search->catalog->cx);
         if (search->sharing_of[id])
-            spell_use(search, id, constraints);
+            spell_use(search, id, &constraints);
     }
     // An op that repeats another must still do so with the constraints in.
     FOR_EACH (repeat, flow->repeats) {
         const Op *op = graph_op(flow->graph, repeat->op), *first = graph_op(flow->graph, repeat->first);
-        constraints->of_operand[repeat->op] = constraints->of_operand[repeat->first];
+        constraints.of_operand[repeat->op] = constraints.of_operand[repeat->first];
         for (uint32_t i = 0; i < op->result_count; i++)
-            constraints->of_value[op->first_result + i] = constraints->of_value[first->first_result + i];
+            constraints.of_value[op->first_result + i] = constraints.of_value[first->first_result + i];
     }
+    return constraints;
 }

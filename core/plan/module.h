@@ -1,0 +1,21 @@
+// The module that states a plan. XLA drops the shardings that are written on ops, and where the rest clash it makes
+// choices of its own, so the module has constraints at every reshard. The plan's program is made from that module, and
+// thus costs what /v1/partition says of it.
+#ifndef SHARDD_PLAN_MODULE_H
+#define SHARDD_PLAN_MODULE_H
+
+#include "core/plan/trials.h"
+
+// Of the best plan so far.
+PlanModule module_of_best(Trials *trials);
+// Of a plan on the best one's mesh, given by the annotations on its inputs and outputs and by its reshards. False
+// unless it fits and takes less than `most_seconds`; then it becomes the best.
+bool module_if_within(Trials *trials, const Sharding **annotations, Constraints moves, double most_seconds,
+                      PlanModule *module, Figures *figures);
+
+// polish.c: the best plan's module, after a search op by op for a better one.
+PlanModule polish(Trials *trials);
+// thin.c: makes the best annotations the few that reach the module's cost.
+void thin_constraints(Trials *trials, const PlanModule *module);
+
+#endif
