@@ -26,7 +26,10 @@ static AtomSet pending_atoms(const Problem *problem, const AtomLayout *layout) {
 }
 
 static AtomSet sharding_atoms(const AtomLayout *layout) {
-    return atoms_all(layout->atoms) & ~layout_atoms_at(layout, SPOT_FREE) & ~layout_atoms_at(layout, SPOT_UNREDUCED);
+    AtomSet set = 0;
+    for (uint32_t i = 0; i < layout->atoms->count; i++)
+        set |= (AtomSet)(layout->spots[i].dim >= 0) << i;
+    return set;
 }
 
 // One step that gives the atoms of `set` their spots in `goal`.
@@ -41,10 +44,12 @@ static void move(const Problem *problem, Route *route, unsigned kind, AtomSet se
 
 static void go_aligned(const Problem *problem, Route *route, const AtomLayout *goal) {
     const AtomLayout *start = route_end(problem, route);
-    AtomSet held = sharding_atoms(start), free = layout_atoms_at(start, SPOT_FREE);
-    AtomSet unreduced = layout_atoms_at(start, SPOT_UNREDUCED);
-    AtomSet to_hold = sharding_atoms(goal), to_free = layout_atoms_at(goal, SPOT_FREE);
     AtomSet changed = layout_changes(start, goal);
+    if (!changed)
+        return;
+    AtomSet held = sharding_atoms(start), free = layout_atoms_at(start, SPOT_FREE);
+    AtomSet unreduced = atoms_all(start->atoms) & ~held & ~free;
+    AtomSet to_hold = sharding_atoms(goal), to_free = layout_atoms_at(goal, SPOT_FREE);
     move(problem, route, STEP_SLICE, free & to_hold, goal);
     move(problem, route, COLLECTIVE_REDUCE_SCATTER, unreduced & to_hold, goal);
     move(problem, route, COLLECTIVE_ALL_REDUCE, unreduced & to_free, goal);
@@ -61,10 +66,11 @@ static AtomSet extra_atoms(const Problem *problem, const AtomLayout *layout, Ext
 // The two ends are aligned. Atoms that the target does not shard by go on digits past those of both ends.
 static void route_aligned(const Problem *problem, Route *route, Extra extra) {
     const AtomLayout *from = &problem->from, *to = &problem->to;
-    AtomSet extras = extra_atoms(problem, from, extra) & ~sharding_atoms(to);
+    AtomSet unused = atoms_all(from->atoms) & ~sharding_atoms(to), pending = pending_atoms(problem, from);
+    AtomSet extras = extra_atoms(problem, from, extra) & unused;
     AtomLayout middle = *to;
-    FOR_EACH_ATOM (atom, atoms_all(from->atoms) & ~sharding_atoms(to))
-        middle.spots[atom] = pending_atoms(problem, from) >> atom & 1 ? (Spot){SPOT_FREE, 0} : from->spots[atom];
+    FOR_EACH_ATOM (atom, unused)
+        middle.spots[atom] = pending >> atom & 1 ? (Spot){SPOT_FREE, 0} : from->spots[atom];
     for (uint32_t d = 0; extras && d < problem->shape.count; d++) {
         int64_t pre = int_max(layout_shards(from, d), layout_shards(to, d));
         FOR_EACH_ATOM (atom, extras)

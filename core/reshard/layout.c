@@ -31,8 +31,8 @@ AtomSet layout_atoms_at(const AtomLayout *layout, int64_t dim) {
 
 int64_t layout_shards(const AtomLayout *layout, int64_t dim) {
     int64_t shards = 1;
-    FOR_EACH_ATOM (atom, layout_atoms_at(layout, dim))
-        shards *= atom_size(layout, atom);
+    for (uint32_t i = 0; i < layout->atoms->count; i++)
+        shards *= layout->spots[i].dim == dim ? atom_size(layout, i) : 1;
     return shards;
 }
 
