@@ -34,8 +34,9 @@ class ManualTest(ClientTest):
         return variables
 
     def test_the_clients_page(self):
-        result = self.run_page("python.md")["result"]
-        self.assertEqual(result.in_shardings()[0]["down"].spec, jax.P("model", None))
+        page = self.run_page("python.md")
+        self.assertEqual(page["result"].in_shardings()[0]["down"].spec, jax.P("model", None))
+        self.assertEqual(page["y"].tolist(), [[256.0] * 64] * 32)
 
     def test_the_tutorial(self):
         page = self.run_page("tutorial.md")
