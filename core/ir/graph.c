@@ -4,6 +4,7 @@ Graph *graph_new(Context *cx) {
     Graph *graph = NEW(cx->arena, Graph);
     graph->cx = cx;
     graph->arena = cx->arena;
+    VEC_RESERVE(graph->arena, graph->values, 1); // so that an empty range of values has an address
     return graph;
 }
 
