@@ -90,7 +90,10 @@ static int present_text(const JobOptions *job, const char *text, size_t size, co
     json_error_t error;
     json_t *document = json_loadb(text, size, JSON_ALLOW_NUL, &error);
     if (!document) {
-        complain("the reply is not JSON: line %d, column %d", error.line, error.column);
+        if (json_error_code(&error) == json_error_null_byte_in_key) // only meshes give their names to keys
+            complain("a mesh's name holds a NUL, which the command line cannot read; rename the mesh");
+        else
+            complain("the reply is not JSON: line %d, column %d", error.line, error.column);
         return EXIT_ERROR;
     }
     int status = present_document(job, document, source);

@@ -140,6 +140,13 @@ class CommandTest(DaemonTest):
         request = MLP_FILE.read_text().replace('"w2"', r'"w\u001b[2J\u009b"')
         self.assertIn(r"w\x1b[2J\x9b", self.succeed("propagate", "-", stdin=request))
 
+    def test_a_nul_in_the_name_of_a_mesh(self):
+        text = (ROOT / "tests/fuzz/findings/text/nul_in_mesh_name.mlir").read_text()
+        self.assertEqual(list(self.reply("propagate", "-", stdin=text)["meshes"]), ["a\0b"])
+        result = run_command("propagate", "-", stdin=text)
+        self.assertEqual(result.returncode, 2)
+        self.assertIn("a mesh's name holds a NUL", result.stderr)
+
     def test_errors_exit_with_2_and_name_the_place(self):
         broken = self.scratch() / "broken.mlir"
         broken.write_bytes(SMALL.replace(b"negate %input", b"negate %typo"))

@@ -39,6 +39,8 @@ static void check_reply(const ApiRequest *request, const ApiReply *reply) {
         fuzz_report(request, "failed", reply->body);
     json_error_t error;
     json_t *document = json_loadb(reply->body, reply->body_size, JSON_ALLOW_NUL | JSON_DECODE_INT_AS_REAL, &error);
+    if (!document && json_error_code(&error) == json_error_null_byte_in_key)
+        return; // MLIR allows that in a mesh's name, and JSON in a key, but jansson cannot hold it
     if (!document)
         fuzz_report(request, "did not answer with JSON", error.text);
     if (reply->status != 200 && !json_string_length(json_object_get(document, "detail")))
