@@ -94,12 +94,12 @@ PlanModule module_of_best(Trials *trials) {
     trials_recall_best(trials);
     partition_to_fit(venue->graph, venue->partitioner, trials->freedom->request->model, trials_propagate(trials, venue),
                      NULL, &draft.constraints);
-    if (!trials_attempt(trials, partition_draft, &draft) || !trials_match_best(trials, draft.figures)) {
-        draft = (Draft){.trials = trials, .annotations = trials->best_annotations};
-        draft.constraints = constraints_new(venue->graph);
-        partition_draft(trials->cx, &draft);
-    }
-    return accept(&draft);
+    if (trials_attempt(trials, partition_draft, &draft) && trials_match_best(trials, draft.figures))
+        return accept(&draft);
+    Draft plain = {
+        .trials = trials, .annotations = trials->best_annotations, .constraints = constraints_new(venue->graph)};
+    partition_draft(trials->cx, &plain);
+    return accept(&plain);
 }
 
 bool module_if_within(Trials *trials, const Sharding **annotations, Constraints moves, double most_seconds,
