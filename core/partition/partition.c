@@ -17,7 +17,7 @@ static Effort effort_for(const Search *search, uint32_t unit_count) {
                        .listing_rounds = 2,
                        .belief_rounds = 4,
                        .local_changes = 50000};
-    Effort brisk = {.alike_within = 2, .options = 8, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 2000};
+    Effort brisk = {.alike_within = 2, .options = 6, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 2000};
     Effort brief = {.alike_within = 2, .options = 6, .listing_rounds = 1, .belief_rounds = 2, .local_changes = 2000};
     Effort wide = {thorough.alike_within, MAX_OPTIONS, .listing_rounds = 3, .belief_rounds = 8,
                    .local_changes = 200000};
