@@ -13,8 +13,8 @@ PlanModule module_of_best(Trials *trials);
 bool module_if_within(Trials *trials, const Sharding **annotations, Constraints moves, double most_seconds,
                       PlanModule *module, Figures *figures);
 
-// polish.c: the best plan's module, after a search op by op for a better one.
-PlanModule polish(Trials *trials);
+// polish.c: searches op by op for a better plan than the best. False if it finds none that fits.
+bool polish(Trials *trials, PlanModule *module);
 // thin.c: makes the best annotations the few that reach the module's cost.
 void thin_constraints(Trials *trials, const PlanModule *module);
 

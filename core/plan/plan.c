@@ -64,17 +64,21 @@ static void run_trials(Trials *trials, Shapes shapes, Budget budget) {
     try_all_inputs(trials, trials->best_venue, trials->count + budget.trials);
 }
 
-static void check_found(Context *cx, const Trials *trials) {
-    double limit = trials->freedom->request->memory_bytes;
+static PlanModule choose_module(Context *cx, Trials *trials) {
     if (!trials->best_venue) {
         cx->fault = trials->refusal;
         fail_again(cx);
     }
-    if (limit > 0 && trials->best.memory_bytes > limit)
+    PlanModule polished;
+    if (polish(trials, &polished))
+        return polished;
+    if (!trials_fit(trials, trials->best))
         fail(cx, FAULT_INVALID, "no_plan_fits", NOWHERE,
              "no plan was found that fits in %.0f bytes a device; the smallest needs %.0f bytes. Raise "
              "memory_limit_bytes%s, use more devices, or shrink the batch",
-             limit, trials->best.memory_bytes, trials->clock->missed ? " or time_limit_seconds" : "");
+             trials->freedom->request->memory_bytes, trials->best.memory_bytes,
+             trials->clock->missed ? " or time_limit_seconds" : "");
+    return module_of_best(trials);
 }
 
 static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline, PlanModule module) {
@@ -109,9 +113,8 @@ Plan *plan_search(Context *cx, const PlanRequest *request) {
     Trials trials = trials_new(cx, outline->freedom, &clock);
     clock.deadline = start + trial_share * seconds;
     run_trials(&trials, shapes, budget);
-    check_found(cx, &trials);
     clock.deadline = request->deadline;
-    PlanModule module = polish(&trials);
+    PlanModule module = choose_module(cx, &trials);
     thin_constraints(&trials, &module);
 
     cx->quiet = was_quiet;

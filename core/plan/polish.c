@@ -2,6 +2,8 @@
 // partitioner's own search starts from the best plan and chooses those too, op by op.
 #include "core/plan/module.h"
 
+#include <math.h>
+
 // Such a plan may need a constraint in every layer, which a smaller gain is not worth.
 static const double LEAST_GAIN = 0.0025;
 
@@ -82,26 +84,28 @@ static bool has_time(Trials *trials) {
 }
 
 // The search does not count memory. So if it finds a faster plan that does not fit, it is run again with no port
-// allowed to grow.
-PlanModule polish(Trials *trials) {
+// allowed to grow. If the best plan does not fit either, only that second run is made, and any speed will do.
+bool polish(Trials *trials, PlanModule *module) {
     const PlanRequest *request = trials->freedom->request;
     if (!has_time(trials))
-        return module_of_best(trials);
-    Polisher polisher = {trials, loose_ports(trials->cx->arena, trials->freedom), .ports_may_grow = true};
+        return false;
+    bool best_fits = trials_fit(trials, trials->best);
+    Polisher polisher = {trials, loose_ports(trials->cx->arena, trials->freedom), .ports_may_grow = best_fits};
     PartitionerSetup setup = request->setup;
     setup.loose = &polisher.loose;
     polisher.partitioner =
         partitioner_new(trials->cx, trials->best_venue->graph, request->rules, request->model, setup);
-    double most_seconds = (1 - LEAST_GAIN) * trials->best.seconds;
+    double most_seconds = best_fits ? (1 - LEAST_GAIN) * trials->best.seconds : INFINITY;
     while (trials_attempt(trials, search_from_best, &polisher)) {
-        PlanModule module;
         Figures figures;
-        if (module_if_within(trials, annotations_found(&polisher), polisher.result.moves, most_seconds, &module,
+        if (module_if_within(trials, annotations_found(&polisher), polisher.result.moves, most_seconds, module,
                              &figures))
-            return module;
+            return true;
+        if (!best_fits) // for the refusal, which gives the least memory found
+            trials->best.memory_bytes = fmin(trials->best.memory_bytes, figures.memory_bytes);
         if (!polisher.ports_may_grow || figures.seconds >= most_seconds || !has_time(trials))
             break;
         polisher.ports_may_grow = false;
     }
-    return module_of_best(trials);
+    return false;
 }

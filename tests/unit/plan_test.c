@@ -218,6 +218,16 @@ START_TEST(equal_layers_may_be_sharded_differently) {
 }
 END_TEST
 
+// The leanest strategy needs 39,936 bytes.
+START_TEST(a_limit_that_no_strategy_meets_may_be_met_op_by_op) {
+    Problem problem = problem_new(training_step((Stack){3, 64, 64, 64}, "\"x\"=4, \"y\"=4"), 10);
+    problem.request.effort = 0.03;
+    problem.request.memory_bytes = 36864;
+    solve(&problem);
+    ck_assert_double_le(problem.totals.peak_memory_bytes, 36864);
+}
+END_TEST
+
 START_TEST(the_rules_of_thumb_come_first_as_people_write_them) {
     static const char *const WEIGHTS[] = {"[{}, {\"y\"}]", "[{}, {\"x\"}]", "[{\"x\"}, {\"y\"}]"};
     static const char *const BATCHES[] = {"[{\"x\"}, {}]", "[{\"y\"}, {}]", "[{\"x\"}, {}]"};
@@ -313,6 +323,7 @@ SUITE(plan) {
     tcase_add_test(tests, wide_layers_get_tensor_parallelism);
     tcase_add_test(tests, a_balanced_step_gets_a_mix_and_the_same_one_each_time);
     tcase_add_test(tests, equal_layers_may_be_sharded_differently);
+    tcase_add_test(tests, a_limit_that_no_strategy_meets_may_be_met_op_by_op);
     tcase_add_test(tests, the_rules_of_thumb_come_first_as_people_write_them);
     tcase_add_test(tests, the_constraints_of_a_module_leave_no_product_to_reshard);
     tcase_add_test(tests, the_chosen_mesh_allows_the_mix);
