@@ -74,9 +74,9 @@ class CapacityTest(DaemonTest):
         daemon = self.start("--workers", 1, "--max-queue", 1)
         jobs = [self.begin_post(daemon, LONG_JOB, path=LONG_JOB_PATH) for _ in range(2)]
         daemon.wait_for_metric("shardd_buffered_bytes", 2 * len(LONG_JOB))
+        daemon.wait_for_metric("shardd_jobs_running", 1)
         self.assert_problem(daemon.post("/v1/propagate", SMALL), 503, "queue_full", "--max-queue")
         self.assertEqual(daemon.get("/healthz").status, 200)
-        self.assertEqual(daemon.metrics()["shardd_jobs_running"], 1)
         self.assertEqual([read_reply(job).status for job in jobs], [200, 200])
 
     def test_one_client_at_a_time_never_finds_the_queue_full(self):
