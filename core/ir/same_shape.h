@@ -5,8 +5,7 @@
 #include "core/ir/type.h"
 
 static inline bool type_has_shape(const Type *type, Ints shape) {
-    return type->rank == shape.count &&
-           (shape.count == 0 || memcmp(type->shape, shape.items, shape.count * sizeof *shape.items) == 0);
+    return ints_equal(type_shape(type), shape);
 }
 
 static inline bool type_same_shape(const Type *a, const Type *b) {

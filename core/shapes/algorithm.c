@@ -59,7 +59,8 @@ void infer_fft(Inference *in) {
         return;
     }
     Shape signal = {0};
-    shape_append(&signal, (Ints){operand->shape, operand->rank - count});
+    DimSet transformed = ~(DimSet)0 << (operand->rank - count);
+    shape_append_others(&signal, operand, transformed);
     shape_append(&signal, lengths);
     Shape spectrum = signal;
     int64_t length = lengths.items[count - 1];
