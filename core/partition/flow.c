@@ -50,7 +50,8 @@ static Wire *add_wire(Builder *builder, ValueId value) {
     NodeId node = flow->nodes.count - 1;
     flow->nodes.items[node].output_count++;
     builder->wire_of[value] = flow->wires.count;
-    VEC_PUSH(builder->cx->lasting, flow->wires, (Wire){value, node, builder->scope, builder->zone, 0, 0, 0});
+    VEC_PUSH(builder->cx->lasting, flow->wires,
+             (Wire){value, node, builder->scope, builder->zone, .original = builder->wire_of[value]});
     return &flow->wires.items[flow->wires.count - 1];
 }
 
@@ -82,6 +83,8 @@ static void add_pin(Builder *builder, OpId op, ValueId from, ValueId to) {
     }
     NodeId node = add_node(builder, NODE_PIN, op, 0, 1);
     connect(builder, node, 0, from);
+    // Constraints after equal constraints then share their reshards.
+    builder->flow->uses.items[builder->flow->uses.count - 1].wire = wire_for(builder, from)->original;
     add_wire(builder, to);
     schedule(builder, node, 1);
 }
@@ -111,7 +114,7 @@ static void **find_earlier(Builder *builder, const Op *op, bool is_free) {
         signature_add(key, graph_value(builder->graph, op->first_result)->sharding->id);
     signature_add(key, (uint64_t)(is_free ? NO_ID : builder->scope) << 32 | builder->zone->id);
     for (uint32_t i = 0; i < op->operand_count; i++)
-        signature_add(key, builder->wire_of[op->operands[i]]);
+        signature_add(key, wire_for(builder, op->operands[i])->original);
     return signature_slot(key, builder->scratch, &builder->earlier);
 }
 
@@ -125,9 +128,10 @@ static void add_test(Builder *builder, OpId id, ValueId value) {
 static WireId add_shared_scalar(Builder *builder, OpId id, ValueId scalar) {
     Flow *flow = builder->flow;
     add_test(builder, id, scalar);
+    WireId wire = flow->wires.count;
     VEC_PUSH(builder->cx->lasting, flow->wires,
-             (Wire){scalar, flow->nodes.count - 1, builder->scope, builder->zone, 1, 0, 0});
-    return flow->wires.count - 1;
+             (Wire){scalar, flow->nodes.count - 1, builder->scope, builder->zone, .free_depth = 1, .original = wire});
+    return wire;
 }
 
 static void add_repeat(Builder *builder, OpId id, const Op *op, const Op *first) {
@@ -136,18 +140,18 @@ static void add_repeat(Builder *builder, OpId id, const Op *op, const Op *first)
     VEC_PUSH(builder->cx->lasting, builder->flow->repeats, (Repeat){id, (OpId)(first - builder->graph->ops.items)});
 }
 
-// Closed constraints that ask the same of one value are one, so that the ops after them can be seen to repeat.
+// The ops after equal closed constraints on one value can be seen to repeat. Each constraint still has its own wire, or
+// the first one's copy would have to be kept until the last, however short memory is.
 static void add_constraint(Builder *builder, OpId id, const Op *op) {
     const Sharding *sharding = op->result_count ? graph_value(builder->graph, op->first_result)->sharding : NULL;
     bool is_settled =
         sharding && sharding_is_closed(sharding) && !(builder->pinned && builder->pinned[op->first_result]);
     void **earlier = is_settled ? find_earlier(builder, op, false) : NULL;
-    if (earlier && *earlier) {
-        add_repeat(builder, id, op, *earlier);
-        return;
-    }
     add_pin(builder, id, op->operands[0], op->first_result);
-    if (earlier)
+    if (earlier && *earlier)
+        builder->flow->wires.items[builder->wire_of[op->first_result]].original =
+            wire_for(builder, ((const Op *)*earlier)->first_result)->original;
+    else if (earlier)
         *earlier = (void *)op;
 }
 

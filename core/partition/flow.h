@@ -53,6 +53,7 @@ typedef struct {
     const Zone *zone;
     uint32_t free_depth;            // the longest chain of ops that makes it, or 0 if it is not free
     uint32_t first_reader, readers; // in Flow.readers
+    WireId original;                // its own id, unless an earlier constraint asks the same of the same value
 } Wire;
 
 typedef struct {

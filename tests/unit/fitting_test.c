@@ -1,0 +1,54 @@
+// What the partitioner gives up when the fastest program does not fit.
+#include "tests/unit/harness.h"
+
+#include "core/import/import.h"
+#include "core/report/fitting.h"
+#include "core/text/text.h"
+
+enum { WEIGHT_BYTES = 64 * 64 * 4 };
+
+// A weight is asked for whole at each end of a long program, in the middle of which the most memory is in use.
+static Str far_apart_uses(void) {
+    enum { STEPS = 400 };
+    const char *gather = "%%held%1$d = sdy.sharding_constraint %%w <@mesh, [{\"x\"}, {}]> : !w\n"
+                         "%%whole%1$d = sdy.sharding_constraint %%held%1$d <@mesh, [{}, {}]> : !w\n";
+    Buffer text = {.arena = cx->arena};
+    buffer_format(&text, "!w = tensor<64x64xf32>\n!x = tensor<4x64xf32>\n!wide = tensor<4x64x512xf32>\n"
+                         "sdy.mesh @mesh = <[\"x\"=4]>\n"
+                         "func.func @main(%%w: !w {sdy.sharding = #sdy.sharding<@mesh, [{\"x\"}, {}]>},\n"
+                         "  %%x: !x {sdy.sharding = #sdy.sharding<@mesh, [{\"x\"}, {}]>}) -> !x {\n");
+    buffer_format(&text, gather, 0);
+    buffer_format(&text, "%%y = stablehlo.dot %%x, %%whole0 : (!x, !w) -> !x\n"
+                         "%%wide = stablehlo.broadcast_in_dim %%y, dims = [0, 1] : (!x) -> !wide\n"
+                         "%%h0 = stablehlo.dot_general %%wide, %%wide, batching_dims = [0, 1] x [0, 1],\n"
+                         "  contracting_dims = [2] x [2] : (!wide, !wide) -> !x\n");
+    for (int i = 0; i < STEPS; i++)
+        buffer_format(&text, "%%h%d = stablehlo.tanh %%h%d : !x\n", i + 1, i);
+    buffer_format(&text, gather, 1);
+    buffer_format(&text, "%%z = stablehlo.dot %%h%d, %%whole1 : (!x, !w) -> !x\nreturn %%z : !x\n}\n", STEPS);
+    return buffer_str(&text);
+}
+
+static Totals totals_within(double memory_bytes) {
+    const Graph *graph = import_module(cx, text_read(cx, far_apart_uses(), NULL));
+    CostOptions options = {
+        .hardware = {.flops_per_second = 1, .memory_bytes = memory_bytes, .link = {.bytes_per_second = 1}}};
+    CostModel *model = cost_model_new(cx, &options, graph);
+    Rules *rules = rules_new(cx);
+    Totals totals;
+    partition_to_fit(graph, partitioner_new(cx, graph, rules, model, (PartitionerSetup){0}), model,
+                     propagate(propagator_new(cx, graph, rules), (PropagateOptions){0}), &totals, NULL);
+    return totals;
+}
+
+START_TEST(equal_constraints_share_a_gather_unless_memory_is_short) {
+    Totals roomy = totals_within(1e9), tight = totals_within(roomy.peak_memory_bytes - 1);
+    ck_assert_double_eq(roomy.bytes_sent, 0.75 * WEIGHT_BYTES);
+    ck_assert_double_eq(tight.bytes_sent, 2 * 0.75 * WEIGHT_BYTES);
+    ck_assert(tight.fits);
+}
+END_TEST
+
+SUITE(fitting) {
+    tcase_add_test(tests, equal_constraints_share_a_gather_unless_memory_is_short);
+}
