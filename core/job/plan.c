@@ -2,6 +2,17 @@
 
 #include <math.h>
 
+static void warn_of_shortfall(Job *job, Restatement annotated) {
+    if (annotated.matches)
+        return;
+    Arena *arena = job->cx->arena;
+    Str outcome = isinf(annotated.memory_bytes) ? STR("are not known to reproduce it")
+                  : annotated.fits ? arena_format(arena, "take %.1f%% longer", 100 * (annotated.time_ratio - 1))
+                                   : arena_format(arena, "need %.0f bytes, over the limit", annotated.memory_bytes);
+    warn(job->cx, "plan_constraints_fall_short", NO_ID,
+         "the plan's inputs, outputs and constraints alone %s; use its `stablehlo` or its `program`", outcome.data);
+}
+
 static void warn_of_other_compilers(Job *job, const Plan *plan, const Propagation *from_annotations) {
     if (!plan->module.spells_moves) {
         warn(job->cx, "plan_not_constrained", NO_ID,
@@ -52,6 +63,7 @@ static const Explanation *explain_module(Job *job, const Plan *plan, const Propa
 static const Propagation *shardings_of_module(Job *job, const Plan *plan, bool explain) {
     PropagateOptions options = {plan->annotations.values, plan->annotations.outputs, explain};
     Propagation *found = propagate(job->propagator, options);
+    warn_of_shortfall(job, plan->annotated);
     warn_of_other_compilers(job, plan, found);
     if (explain)
         found->explanation = explain_module(job, plan, found);

@@ -15,7 +15,8 @@ bool module_if_within(Trials *trials, const Sharding **annotations, Constraints 
 
 // polish.c: searches op by op for a better plan than the best. False if it finds none that fits.
 bool polish(Trials *trials, PlanModule *module);
-// thin.c: makes the best annotations the few that reach the module's cost.
-void thin_constraints(Trials *trials, const PlanModule *module);
+// thin.c: makes the best annotations the few that come nearest to the module's cost, and returns what they cost when a
+// request gives them. That is infinite if there was no time to try any.
+Figures thin_constraints(Trials *trials, const PlanModule *module);
 
 #endif

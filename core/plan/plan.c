@@ -81,7 +81,7 @@ static PlanModule choose_module(Context *cx, Trials *trials) {
     return module_of_best(trials);
 }
 
-static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline, PlanModule module) {
+static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline, PlanModule module, Figures annotated) {
     const Freedom *freedom = trials->freedom;
     Plan *plan = NEW(cx->arena, Plan);
     *plan = (Plan){.graph = trials->best_venue->graph,
@@ -89,6 +89,8 @@ static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline, Plan
                    .mesh = trials->best_venue->mesh,
                    .module = module,
                    .annotations = {trials->best_annotations, trials->best_annotations + freedom->first_output, false},
+                   .annotated = {trials_match_best(trials, annotated), trials_fit(trials, annotated),
+                                 annotated.seconds / trials->best.seconds, annotated.memory_bytes},
                    .memory_limit_bytes = freedom->request->memory_bytes,
                    .trial_count = trials->count,
                    .finished = !trials->clock->missed};
@@ -99,9 +101,9 @@ static Plan *make_plan(Context *cx, Trials *trials, const Outline *outline, Plan
     return plan;
 }
 
-// Estimates may take a share of the time, and trials all but what stating the plan needs.
+// Each stage must end within a share of the time. The last twentieth is for steps that take longer than expected.
 Plan *plan_search(Context *cx, const PlanRequest *request) {
-    const double estimate_share = 0.4, trial_share = 0.85;
+    const double estimate_share = 0.4, trial_share = 0.85, whole_share = 0.95;
     double start = clock_seconds(), seconds = request->deadline - start;
     bool was_quiet = cx->quiet;
     cx->quiet = true;
@@ -113,11 +115,11 @@ Plan *plan_search(Context *cx, const PlanRequest *request) {
     Trials trials = trials_new(cx, outline->freedom, &clock);
     clock.deadline = start + trial_share * seconds;
     run_trials(&trials, shapes, budget);
-    clock.deadline = request->deadline;
+    clock.deadline = start + whole_share * seconds;
     PlanModule module = choose_module(cx, &trials);
-    thin_constraints(&trials, &module);
+    Figures annotated = thin_constraints(&trials, &module);
 
     cx->quiet = was_quiet;
     arena_close(trials.scratch);
-    return make_plan(cx, &trials, outline, module);
+    return make_plan(cx, &trials, outline, module, annotated);
 }

@@ -53,6 +53,12 @@ static inline const Sharding *plan_module_sharding(const PlanModule *module, Val
     return module->shardings->values[module->copies[value]];
 }
 
+// What /v1/partition makes of a plan's annotations alone.
+typedef struct {
+    bool matches, fits;
+    double time_ratio, memory_bytes; // the first to the module's; infinite if there was no time to try them
+} Restatement;
+
 typedef struct {
     // Those of the request, unless the mesh was chosen: then they are for a copy of its graph that declares `mesh`.
     const Graph *graph;
@@ -62,8 +68,9 @@ typedef struct {
     PlanModule module;
     PropagateOptions annotations; // the given ones too
     VEC(ValueId) constraints;     // the values other than inputs that the plan annotates
-    VEC(RunnerUp) runners_up;     // fastest first
-    double memory_limit_bytes;    // or 0
+    Restatement annotated;
+    VEC(RunnerUp) runners_up;  // fastest first
+    double memory_limit_bytes; // or 0
     uint32_t trial_count;
     bool finished; // the deadline cut nothing short, so the same request gives the same plan
 } Plan;

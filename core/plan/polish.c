@@ -79,8 +79,7 @@ static const Sharding **annotations_found(const Polisher *polisher) {
 }
 
 static bool has_time(Trials *trials) {
-    const double trials_left = 12; // a wide search, a draft of the module, and the module itself
-    return clock_has_time(trials->clock, trials_left * trials->quickest_seconds);
+    return trials_have_time(trials, TIME_OF_POLISH + TIME_OF_MODULE);
 }
 
 // The search does not count memory. So if it finds a faster plan that does not fit, it is run again with no port

@@ -3,6 +3,8 @@
 // another way than the module, until it is as good as the module.
 #include "core/plan/module.h"
 
+#include <math.h>
+
 enum { SINGLE_ROUNDS = 2, MOST_ROUNDS = 48 };
 
 typedef struct {
@@ -37,37 +39,80 @@ static bool play_one_part(const Graph *graph, const Anchor *a, const Anchor *b) 
     return a->space == b->space && first->opcode == second->opcode && first->attrs == second->attrs;
 }
 
-// Adds the weightiest constraint that propagation misses and, if `in_every_layer`, those like it that it misses too.
-static bool add_missed(const Thinning *thinning, bool in_every_layer) {
-    Trials *trials = thinning->trials;
+// NULL if propagation misses none.
+static const Anchor *weightiest_missed(const Thinning *thinning) {
     const Anchor *first = NULL;
     FOR_EACH (anchor, thinning->outline->anchors)
-        if (is_missed(thinning, anchor) && (!first || matters_more(trials->freedom, anchor, first)))
+        if (is_missed(thinning, anchor) && (!first || matters_more(thinning->trials->freedom, anchor, first)))
             first = anchor;
-    if (!first)
-        return false;
+    return first;
+}
+
+// With `in_every_layer`, also those like it that propagation misses.
+static void add_constraint(const Thinning *thinning, const Anchor *first, bool in_every_layer) {
+    Trials *trials = thinning->trials;
     FOR_EACH (anchor, thinning->outline->anchors)
         if (anchor == first ||
             (in_every_layer && is_missed(thinning, anchor) && play_one_part(trials->best_venue->graph, first, anchor)))
             trials->annotations[anchor->tensor] = wanted(thinning, anchor);
-    return true;
 }
 
-// If time runs out, the strategy's own annotations stay.
-void thin_constraints(Trials *trials, const PlanModule *module) {
-    Venue *venue = trials->best_venue;
-    Thinning thinning = {trials, venue->explorer->estimator.outline, module, NULL};
+// A sharding that a request gives to an inner value binds, while those of a strategy only start the partitioner's
+// search.
+static Figures measure_as_posted(const Thinning *thinning) {
+    Trials *trials = thinning->trials;
+    const PlanRequest *request = trials->freedom->request;
+    Venue venue = *trials->best_venue;
+    bool *pinned = NULL;
+    FOR_EACH (anchor, thinning->outline->anchors) {
+        if (anchor->from == ANCHOR_PORTS || !trials->annotations[anchor->tensor])
+            continue;
+        if (!pinned && request->setup.pinned)
+            pinned = COPY_ARRAY(trials->cx->arena, request->setup.pinned, venue.graph->values.count);
+        else if (!pinned)
+            pinned = NEW_ARRAY(trials->cx->arena, bool, venue.graph->values.count);
+        pinned[anchor->tensor] = true;
+    }
+    if (pinned)
+        venue.partitioner = partitioner_new(trials->cx, venue.graph, request->rules, request->model,
+                                            (PartitionerSetup){request->setup.forbidden, pinned, NULL});
+    return trials_measure(trials, &venue, thinning->found);
+}
+
+// Short of the module's cost, further constraints must gain enough to be worth writing.
+static bool is_worth_listing(const Trials *trials, Figures figures, Figures with_fewer) {
+    const double least_gain = 0.005;
+    with_fewer.seconds *= 1 - least_gain;
+    return trials_match_best(trials, figures) ||
+           figures_beat(figures, with_fewer, trials->freedom->request->memory_bytes);
+}
+
+static void keep_annotations(Trials *trials) {
+    memcpy(trials->best_annotations, trials->annotations,
+           trials_annotation_count(trials) * sizeof *trials->annotations);
+}
+
+Figures thin_constraints(Trials *trials, const PlanModule *module) {
+    Thinning thinning = {trials, trials->best_venue->explorer->estimator.outline, module, NULL};
     trials_recall_best(trials);
     FOR_EACH (anchor, thinning.outline->anchors)
         if (anchor->from != ANCHOR_PORTS)
             trials->annotations[anchor->tensor] = NULL;
-    for (uint32_t round = 0; round < MOST_ROUNDS && clock_has_time(trials->clock, trials->quickest_seconds); round++) {
-        thinning.found = trials_propagate(trials, venue);
-        bool is_worth_a_trial = (round & (round - 1)) == 0;
-        if ((is_worth_a_trial && trials_match_best(trials, trials_measure(trials, venue, thinning.found))) ||
-            !add_missed(&thinning, round >= SINGLE_ROUNDS)) {
-            trials_keep_as_best(trials, venue, trials->best);
-            return;
+    keep_annotations(trials);
+    Figures kept = {INFINITY, INFINITY};
+    for (uint32_t round = 0; trials_have_time(trials, round ? TIME_OF_FRESH_TRIAL : TIME_OF_TRIAL); round++) {
+        thinning.found = trials_propagate(trials, trials->best_venue);
+        const Anchor *missed = round < MOST_ROUNDS ? weightiest_missed(&thinning) : NULL;
+        if (!missed || (round & (round - 1)) == 0) {
+            Figures figures = measure_as_posted(&thinning);
+            if (is_worth_listing(trials, figures, kept)) {
+                kept = figures;
+                keep_annotations(trials);
+            }
         }
+        if (!missed || trials_match_best(trials, kept))
+            break;
+        add_constraint(&thinning, missed, round >= SINGLE_ROUNDS);
     }
+    return kept;
 }

@@ -6,6 +6,9 @@
 
 static const Figures NO_PLAN = {INFINITY, INFINITY};
 
+// Past so many, a polish gains more than further trials would in its time.
+enum { TRIALS_BEFORE_POLISH = 6 };
+
 Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock) {
     Trials trials = {.cx = cx, .freedom = freedom, .clock = clock, .scratch = arena_open(cx), .best = NO_PLAN};
     trials.annotations = NEW_ARRAY(cx->arena, const Sharding *, trials_annotation_count(&trials));
@@ -13,10 +16,14 @@ Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock) {
     return trials;
 }
 
+bool trials_have_time(Trials *trials, double units) {
+    return clock_has_time(trials->clock, (units + TIME_OF_REPLY) * trials->quickest_seconds);
+}
+
 bool trials_may_run(Trials *trials, uint32_t most) {
-    const double trials_left = 6; // this one, and the work of the reply
-    return !trials->count ||
-           (trials->count < most && clock_has_time(trials->clock, trials_left * trials->quickest_seconds));
+    // This one, the module, and one to check the constraints.
+    double units = 2 * TIME_OF_TRIAL + TIME_OF_MODULE + (trials->saves_for_polish ? TIME_OF_POLISH : 0);
+    return !trials->count || (trials->count < most && trials_have_time(trials, units));
 }
 
 void trials_reset(Trials *trials) {
@@ -161,7 +168,7 @@ static bool measure_if_possible(Trial *trial) {
     return measured;
 }
 
-void trials_keep_as_best(Trials *trials, Venue *venue, Figures figures) {
+static void keep_as_best(Trials *trials, Venue *venue, Figures figures) {
     trials->best = figures;
     trials->best_venue = venue;
     memcpy(trials->best_annotations, trials->annotations,
@@ -182,9 +189,12 @@ Figures trials_run(Trials *trials, Venue *venue) {
     if (measure_if_possible(&trial))
         note_runner_up(trials, &trial);
     if (figures_beat(trial.figures, trials->best, trials->freedom->request->memory_bytes))
-        trials_keep_as_best(trials, venue, trial.figures);
+        keep_as_best(trials, venue, trial.figures);
     double seconds = clock_seconds() - start;
-    trials->quickest_seconds = trials->count++ ? fmin(trials->quickest_seconds, seconds) : seconds;
+    // The first trial also fills the partitioner's tables.
+    trials->quickest_seconds = trials->count++ ? fmin(trials->quickest_seconds, seconds) : seconds / 3;
+    if (trials->count == TRIALS_BEFORE_POLISH)
+        trials->saves_for_polish = trials_have_time(trials, TIME_OF_POLISH + TIME_OF_MODULE);
     return trial.figures;
 }
 

@@ -22,7 +22,8 @@ typedef struct {
     Arena *scratch;
     const Sharding **annotations; // of the next trial
     uint32_t count;
-    double quickest_seconds; // that a trial has taken
+    double quickest_seconds; // that a trial has taken, or is expected to
+    bool saves_for_polish;   // trials stop while there is still time for one
     Fault refusal;           // why the latest annotations that could not be partitioned were not
 
     Venue *best_venue; // NULL until a trial succeeds
@@ -36,7 +37,18 @@ static inline size_t trials_annotation_count(const Trials *trials) {
     return (size_t)trials->freedom->first_output + trials->freedom->output_count;
 }
 
+// About the most that a step was seen to take on large models, as a multiple of the quickest trial.
+enum {
+    TIME_OF_TRIAL = 2,
+    TIME_OF_FRESH_TRIAL = 6, // with a partitioner of its own, as a module needs
+    TIME_OF_MODULE = TIME_OF_TRIAL + TIME_OF_FRESH_TRIAL,
+    TIME_OF_POLISH = 20 + TIME_OF_FRESH_TRIAL,
+    TIME_OF_REPLY = 5,
+};
+
 Trials trials_new(Context *cx, const Freedom *freedom, Clock *clock);
+// For steps that take so many TIME_OF units, and for the reply after them.
+bool trials_have_time(Trials *trials, double units);
 // Whether another may start, given that all together may be `most`. The first always may.
 bool trials_may_run(Trials *trials, uint32_t most);
 // Sets the next trial's annotations to the user's.
@@ -52,8 +64,6 @@ const Propagation *trials_propagate(Trials *trials, Venue *venue);
 Figures trials_measure(Trials *trials, Venue *venue, const Propagation *result);
 // Completes the annotations on inputs and outputs, and runs them. The figures are infinite if they make no plan.
 Figures trials_run(Trials *trials, Venue *venue);
-// Makes the next trial's annotations the best.
-void trials_keep_as_best(Trials *trials, Venue *venue, Figures figures);
 // Runs each strategy at most once.
 Figures trials_run_strategy(Trials *trials, Venue *venue, const Strategy *strategy);
 

@@ -39,14 +39,29 @@ static Totals cost_of(const Problem *problem, const Propagation *shardings) {
     return report_totals(cx, problem->request.model, problem->request.graph, program);
 }
 
-// Every plan must cost the same when its module is read anew.
+// As when a request gives them: the constraints bind.
+static double seconds_of_annotations(Problem problem) {
+    const PlanRequest *request = &problem.request;
+    bool *pinned = NEW_ARRAY(cx->arena, bool, request->graph->values.count);
+    FOR_EACH (value, problem.plan->constraints)
+        pinned[*value] = true;
+    problem.partitioner =
+        partitioner_new(cx, request->graph, request->rules, request->model, (PartitionerSetup){.pinned = pinned});
+    return cost_of(&problem, problem.shardings).step_seconds;
+}
+
+// Every plan must cost the same when its module is read anew, and what it says when only its annotations are given.
 static void solve(Problem *problem) {
     problem->plan = plan_search(cx, &problem->request);
     const PlanModule *module = &problem->plan->module;
     problem->shardings = propagate(problem->request.propagator, problem->plan->annotations);
     problem->totals = report_totals(cx, problem->request.model, problem->request.graph, module->program);
     ck_assert(problem->plan->finished);
-    ck_assert_double_le(cost_of(problem, problem->shardings).step_seconds, 1.001 * problem->totals.step_seconds);
+    double annotated = seconds_of_annotations(*problem), planned = problem->totals.step_seconds;
+    if (problem->plan->annotated.matches)
+        ck_assert_double_le(annotated, 1.001 * planned);
+    else
+        ck_assert_double_eq_tol(annotated, problem->plan->annotated.time_ratio * planned, 1e-9 * planned);
 
     Buffer written = {.arena = cx->arena};
     text_write(&written, module->graph,
@@ -125,6 +140,26 @@ START_TEST(a_plan_equals_exhaustive_search_over_the_inputs) {
         equal += !problem.plan->constraints.count;
     }
     ck_assert_uint_ge(equal, GRAPH_COUNT / 2);
+}
+END_TEST
+
+// Traffic is cheap here, so that it pays to shard inner values otherwise than the inputs and outputs would.
+START_TEST(constraints_reach_the_plan_when_they_bind_or_say_how_near) {
+    enum { GRAPH_COUNT = 15 };
+    uint32_t constrained = 0, matching = 0;
+    for (uint64_t seed = 0; seed < GRAPH_COUNT; seed++) {
+        Str text = random_graph(seed, (GraphRecipe){.input_count = 3, .op_count = 14}).text;
+        const Graph *graph = import_module(cx, text_read(cx, text, NULL));
+        for (uint32_t i = 0; i < graph_entry(graph)->result_count; i++)
+            graph_entry(graph)->results[i].sharding = way_number(graph->meshes.items[0], (seed + i) % 5);
+        Problem problem = problem_for(graph, 0.5);
+        problem.request.effort = 0.01;
+        solve(&problem);
+        constrained += problem.plan->constraints.count > 0;
+        matching += problem.plan->annotated.matches;
+    }
+    ck_assert_uint_ge(constrained, GRAPH_COUNT / 3);
+    ck_assert_uint_ge(matching, GRAPH_COUNT - 2);
 }
 END_TEST
 
@@ -319,6 +354,7 @@ END_TEST
 
 SUITE(plan) {
     tcase_add_test(tests, a_plan_equals_exhaustive_search_over_the_inputs);
+    tcase_add_test(tests, constraints_reach_the_plan_when_they_bind_or_say_how_near);
     tcase_add_test(tests, a_large_batch_gets_fully_sharded_data_parallelism);
     tcase_add_test(tests, wide_layers_get_tensor_parallelism);
     tcase_add_test(tests, a_balanced_step_gets_a_mix_and_the_same_one_each_time);
