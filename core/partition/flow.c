@@ -140,19 +140,24 @@ static void add_repeat(Builder *builder, OpId id, const Op *op, const Op *first)
     VEC_PUSH(builder->cx->lasting, builder->flow->repeats, (Repeat){id, (OpId)(first - builder->graph->ops.items)});
 }
 
-// The ops after equal closed constraints on one value can be seen to repeat. Each constraint still has its own wire, or
-// the first one's copy would have to be kept until the last, however short memory is.
+// Closed constraints that ask the same of one value are one, so that the ops after them can be seen to repeat. But a
+// distant one gets a wire of its own, or the first one's copy would be kept until then however short memory is.
 static void add_constraint(Builder *builder, OpId id, const Op *op) {
     const Sharding *sharding = op->result_count ? graph_value(builder->graph, op->first_result)->sharding : NULL;
     bool is_settled =
         sharding && sharding_is_closed(sharding) && !(builder->pinned && builder->pinned[op->first_result]);
-    void **earlier = is_settled ? find_earlier(builder, op, false) : NULL;
+    void **slot = is_settled ? find_earlier(builder, op, false) : NULL;
+    const Op *earlier = slot ? *slot : NULL;
+    if (earlier && builder->flow->nodes.count - wire_for(builder, earlier->first_result)->node < FRUGAL_SPAN) {
+        add_repeat(builder, id, op, earlier);
+        return;
+    }
     add_pin(builder, id, op->operands[0], op->first_result);
-    if (earlier && *earlier)
+    if (earlier)
         builder->flow->wires.items[builder->wire_of[op->first_result]].original =
-            wire_for(builder, ((const Op *)*earlier)->first_result)->original;
-    else if (earlier)
-        *earlier = (void *)op;
+            wire_for(builder, earlier->first_result)->original;
+    if (slot)
+        *slot = (void *)op;
 }
 
 static void add_computation(Builder *builder, OpId id, const Op *op) {

@@ -8,6 +8,9 @@
 
 typedef uint32_t NodeId, WireId, ScopeId;
 
+// How many nodes a copy may outlive when memory is short.
+enum { FRUGAL_SPAN = 256 };
+
 // One region of the per-device program.
 typedef struct {
     ScopeId parent; // NO_ID for a function's body

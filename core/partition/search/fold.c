@@ -3,7 +3,6 @@
 #include "core/partition/search/menu.h"
 
 enum {
-    FRUGAL_SPAN = 256,   // how many nodes a copy may outlive when memory is short
     RECENT_SHARINGS = 8, // how many of a wire's sharings a use may join
 };
 
