@@ -39,9 +39,13 @@ static NodeId add_node(Builder *builder, NodeRole role, OpId op, uint32_t slot, 
     return id;
 }
 
-static void connect(Builder *builder, NodeId node, uint32_t input, ValueId value) {
+static void connect_wire(Builder *builder, NodeId node, uint32_t input, WireId wire) {
     Flow *flow = builder->flow;
-    flow->uses.items[flow->nodes.items[node].first_use + input] = (Use){builder->wire_of[value], node, builder->scope};
+    flow->uses.items[flow->nodes.items[node].first_use + input] = (Use){wire, node, builder->scope};
+}
+
+static void connect(Builder *builder, NodeId node, uint32_t input, ValueId value) {
+    connect_wire(builder, node, input, builder->wire_of[value]);
 }
 
 // The wire is the next output of the latest node.
@@ -82,9 +86,8 @@ static void add_pin(Builder *builder, OpId op, ValueId from, ValueId to) {
         return;
     }
     NodeId node = add_node(builder, NODE_PIN, op, 0, 1);
-    connect(builder, node, 0, from);
-    // Constraints after equal constraints then share their reshards.
-    builder->flow->uses.items[builder->flow->uses.count - 1].wire = wire_for(builder, from)->original;
+    // The original, so that constraints after equal constraints share their reshards.
+    connect_wire(builder, node, 0, wire_for(builder, from)->original);
     add_wire(builder, to);
     schedule(builder, node, 1);
 }
@@ -175,7 +178,7 @@ static void add_computation(Builder *builder, OpId id, const Op *op) {
     for (uint32_t i = 0; i < op->operand_count; i++)
         connect(builder, node, i, op->operands[i]);
     if (spreads_scalar) {
-        builder->flow->uses.items[builder->flow->uses.count - 1].wire = scalar;
+        connect_wire(builder, node, 0, scalar);
         depth = 2;
     }
     for (uint32_t i = 0; i < op->result_count; i++) {

@@ -12,6 +12,7 @@ typedef struct {
     const Outline *outline;
     const PlanModule *module;
     const Propagation *found; // from the constraints so far
+    bool *pinned;             // by ValueId: those, and what the request pins
 } Thinning;
 
 static const Sharding *wanted(const Thinning *thinning, const Anchor *anchor) {
@@ -52,9 +53,11 @@ static const Anchor *weightiest_missed(const Thinning *thinning) {
 static void add_constraint(const Thinning *thinning, const Anchor *first, bool in_every_layer) {
     Trials *trials = thinning->trials;
     FOR_EACH (anchor, thinning->outline->anchors)
-        if (anchor == first ||
-            (in_every_layer && is_missed(thinning, anchor) && play_one_part(trials->best_venue->graph, first, anchor)))
+        if (anchor == first || (in_every_layer && is_missed(thinning, anchor) &&
+                                play_one_part(trials->best_venue->graph, first, anchor))) {
             trials->annotations[anchor->tensor] = wanted(thinning, anchor);
+            thinning->pinned[anchor->tensor] = true;
+        }
 }
 
 // A sharding that a request gives to an inner value binds, while those of a strategy only start the partitioner's
@@ -63,20 +66,15 @@ static Figures measure_as_posted(const Thinning *thinning) {
     Trials *trials = thinning->trials;
     const PlanRequest *request = trials->freedom->request;
     Venue venue = *trials->best_venue;
-    bool *pinned = NULL;
-    FOR_EACH (anchor, thinning->outline->anchors) {
-        if (anchor->from == ANCHOR_PORTS || !trials->annotations[anchor->tensor])
-            continue;
-        if (!pinned && request->setup.pinned)
-            pinned = COPY_ARRAY(trials->cx->arena, request->setup.pinned, venue.graph->values.count);
-        else if (!pinned)
-            pinned = NEW_ARRAY(trials->cx->arena, bool, venue.graph->values.count);
-        pinned[anchor->tensor] = true;
-    }
-    if (pinned)
-        venue.partitioner = partitioner_new(trials->cx, venue.graph, request->rules, request->model,
-                                            (PartitionerSetup){request->setup.forbidden, pinned, NULL});
+    venue.partitioner = partitioner_new(trials->cx, venue.graph, request->rules, request->model,
+                                        (PartitionerSetup){request->setup.forbidden, thinning->pinned, NULL});
     return trials_measure(trials, &venue, thinning->found);
+}
+
+static bool *pinned_by_request(const Trials *trials) {
+    const bool *given = trials->freedom->request->setup.pinned;
+    uint32_t count = trials->best_venue->graph->values.count;
+    return given ? COPY_ARRAY(trials->cx->arena, given, count) : NEW_ARRAY(trials->cx->arena, bool, count);
 }
 
 // Short of the module's cost, further constraints must gain enough to be worth writing.
@@ -87,27 +85,24 @@ static bool is_worth_listing(const Trials *trials, Figures figures, Figures with
            figures_beat(figures, with_fewer, trials->freedom->request->memory_bytes);
 }
 
-static void keep_annotations(Trials *trials) {
-    memcpy(trials->best_annotations, trials->annotations,
-           trials_annotation_count(trials) * sizeof *trials->annotations);
-}
-
 Figures thin_constraints(Trials *trials, const PlanModule *module) {
-    Thinning thinning = {trials, trials->best_venue->explorer->estimator.outline, module, NULL};
+    Thinning thinning = {trials, trials->best_venue->explorer->estimator.outline, module, NULL,
+                         pinned_by_request(trials)};
     trials_recall_best(trials);
     FOR_EACH (anchor, thinning.outline->anchors)
         if (anchor->from != ANCHOR_PORTS)
             trials->annotations[anchor->tensor] = NULL;
-    keep_annotations(trials);
+    trials_keep_annotations(trials);
     Figures kept = {INFINITY, INFINITY};
     for (uint32_t round = 0; trials_have_time(trials, round ? TIME_OF_FRESH_TRIAL : TIME_OF_TRIAL); round++) {
         thinning.found = trials_propagate(trials, trials->best_venue);
         const Anchor *missed = round < MOST_ROUNDS ? weightiest_missed(&thinning) : NULL;
         if (!missed || (round & (round - 1)) == 0) {
-            Figures figures = measure_as_posted(&thinning);
+            Figures figures =
+                round ? measure_as_posted(&thinning) : trials_measure(trials, trials->best_venue, thinning.found);
             if (is_worth_listing(trials, figures, kept)) {
                 kept = figures;
-                keep_annotations(trials);
+                trials_keep_annotations(trials);
             }
         }
         if (!missed || trials_match_best(trials, kept))

@@ -42,6 +42,11 @@ void trials_recall_best(Trials *trials) {
            trials_annotation_count(trials) * sizeof *trials->annotations);
 }
 
+void trials_keep_annotations(Trials *trials) {
+    memcpy(trials->best_annotations, trials->annotations,
+           trials_annotation_count(trials) * sizeof *trials->annotations);
+}
+
 bool trials_fit(const Trials *trials, Figures figures) {
     double limit = trials->freedom->request->memory_bytes;
     return limit == 0 || figures.memory_bytes <= limit;
@@ -168,13 +173,6 @@ static bool measure_if_possible(Trial *trial) {
     return measured;
 }
 
-static void keep_as_best(Trials *trials, Venue *venue, Figures figures) {
-    trials->best = figures;
-    trials->best_venue = venue;
-    memcpy(trials->best_annotations, trials->annotations,
-           trials_annotation_count(trials) * sizeof *trials->annotations);
-}
-
 Figures trials_measure(Trials *trials, Venue *venue, const Propagation *result) {
     Trial trial = {trials, venue, result, NO_PLAN};
     measure_if_possible(&trial);
@@ -188,8 +186,11 @@ Figures trials_run(Trials *trials, Venue *venue) {
         trial.result = trials_propagate(trials, venue);
     if (measure_if_possible(&trial))
         note_runner_up(trials, &trial);
-    if (figures_beat(trial.figures, trials->best, trials->freedom->request->memory_bytes))
-        keep_as_best(trials, venue, trial.figures);
+    if (figures_beat(trial.figures, trials->best, trials->freedom->request->memory_bytes)) {
+        trials->best = trial.figures;
+        trials->best_venue = venue;
+        trials_keep_annotations(trials);
+    }
     double seconds = clock_seconds() - start;
     // The first trial also fills the partitioner's tables.
     trials->quickest_seconds = trials->count++ ? fmin(trials->quickest_seconds, seconds) : seconds / 3;

@@ -37,7 +37,7 @@ static inline size_t trials_annotation_count(const Trials *trials) {
     return (size_t)trials->freedom->first_output + trials->freedom->output_count;
 }
 
-// About the most that a step was seen to take on large models, as a multiple of the quickest trial.
+// Roughly what a step takes on a large model, as a multiple of the quickest trial.
 enum {
     TIME_OF_TRIAL = 2,
     TIME_OF_FRESH_TRIAL = 6, // with a partitioner of its own, as a module needs
@@ -55,6 +55,8 @@ bool trials_may_run(Trials *trials, uint32_t most);
 void trials_reset(Trials *trials);
 // Or to the best so far.
 void trials_recall_best(Trials *trials);
+// Makes the next trial's annotations the best.
+void trials_keep_annotations(Trials *trials);
 bool trials_fit(const Trials *trials, Figures figures);
 // Whether another statement of the best plan fits, and is as fast to within 0.1%.
 bool trials_match_best(const Trials *trials, Figures figures);
