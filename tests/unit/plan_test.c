@@ -51,7 +51,7 @@ static double seconds_of_annotations(Problem problem) {
 }
 
 // Every plan must cost the same when its module is read anew, and what it says when only its annotations are given.
-static void solve(Problem *problem) {
+static void find_plan(Problem *problem) {
     problem->plan = plan_search(cx, &problem->request);
     const PlanModule *module = &problem->plan->module;
     problem->shardings = propagate(problem->request.propagator, problem->plan->annotations);
@@ -73,6 +73,13 @@ static void solve(Problem *problem) {
     ck_assert_double_eq(totals.peak_memory_bytes, problem->totals.peak_memory_bytes);
 }
 
+// Its annotations must also reach the plan's time, whether they bind or not.
+static void solve(Problem *problem) {
+    find_plan(problem);
+    ck_assert_double_le(seconds_of_annotations(*problem), 1.001 * problem->totals.step_seconds);
+    ck_assert_double_le(cost_of(problem, problem->shardings).step_seconds, 1.001 * problem->totals.step_seconds);
+}
+
 // The eleven ways in which two axes can lie on a matrix, as the axes of its rows and of its columns.
 static const char *const WAYS[][2] = {{"", ""},   {"0", ""},  {"1", ""},  {"", "0"},  {"", "1"}, {"0", "1"},
                                       {"1", "0"}, {"01", ""}, {"10", ""}, {"", "01"}, {"", "10"}};
@@ -86,6 +93,13 @@ static const Sharding *way_number(const Mesh *mesh, size_t number) {
         sharding = sharding_with_dim(cx, sharding, d, axes_of(&axes));
     }
     return sharding;
+}
+
+static const Graph *graph_with_given_outputs(uint64_t seed, GraphRecipe recipe) {
+    const Graph *graph = import_module(cx, text_read(cx, random_graph(seed, recipe).text, NULL));
+    for (uint32_t i = 0; i < graph_entry(graph)->result_count; i++)
+        graph_entry(graph)->results[i].sharding = way_number(graph->meshes.items[0], (seed + i) % 5);
+    return graph;
 }
 
 typedef VEC(Totals) AllTotals;
@@ -120,10 +134,7 @@ START_TEST(a_plan_equals_exhaustive_search_over_the_inputs) {
     enum { GRAPH_COUNT = 12 };
     uint32_t equal = 0;
     for (uint64_t seed = 0; seed < GRAPH_COUNT; seed++) {
-        Str text = random_graph(seed, (GraphRecipe){.input_count = 2, .op_count = 6}).text;
-        const Graph *graph = import_module(cx, text_read(cx, text, NULL));
-        for (uint32_t i = 0; i < graph_entry(graph)->result_count; i++)
-            graph_entry(graph)->results[i].sharding = way_number(graph->meshes.items[0], (seed + i) % 5);
+        const Graph *graph = graph_with_given_outputs(seed, (GraphRecipe){.input_count = 2, .op_count = 6});
         Problem problem = problem_for(graph, 2);
         AllTotals all = try_every_way(&problem);
         double least = INFINITY;
@@ -148,13 +159,10 @@ START_TEST(constraints_reach_the_plan_when_they_bind_or_say_how_near) {
     enum { GRAPH_COUNT = 15 };
     uint32_t constrained = 0, matching = 0;
     for (uint64_t seed = 0; seed < GRAPH_COUNT; seed++) {
-        Str text = random_graph(seed, (GraphRecipe){.input_count = 3, .op_count = 14}).text;
-        const Graph *graph = import_module(cx, text_read(cx, text, NULL));
-        for (uint32_t i = 0; i < graph_entry(graph)->result_count; i++)
-            graph_entry(graph)->results[i].sharding = way_number(graph->meshes.items[0], (seed + i) % 5);
+        const Graph *graph = graph_with_given_outputs(seed, (GraphRecipe){.input_count = 3, .op_count = 14});
         Problem problem = problem_for(graph, 0.5);
         problem.request.effort = 0.01;
-        solve(&problem);
+        find_plan(&problem);
         constrained += problem.plan->constraints.count > 0;
         matching += problem.plan->annotated.matches;
     }
