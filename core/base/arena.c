@@ -58,7 +58,8 @@ static ArenaBlock *resize_block(Arena *arena, ArenaBlock *old, size_t size) {
 
 static void start_block(Arena *arena) {
     size_t size = arena->next_block_size ? arena->next_block_size : FIRST_BLOCK_SIZE;
-    arena->next = (char *)(resize_block(arena, NULL, size) + 1);
+    arena->current = resize_block(arena, NULL, size);
+    arena->next = (char *)(arena->current + 1);
     arena->end = arena->next + size;
     arena->next_block_size = size < LARGEST_BLOCK_SIZE ? 2 * size : size;
     ASAN_POISON_MEMORY_REGION(arena->next, size);
@@ -72,14 +73,29 @@ Arena *arena_open(Context *cx) {
     return cx->open_arenas = arena;
 }
 
-void arena_clear(Arena *arena) {
+static void free_blocks_but(Arena *arena, ArenaBlock *kept) {
     for (ArenaBlock *block = arena->blocks, *next; block; block = next) {
         next = block->next;
+        if (block == kept)
+            continue;
         arena->cx->bytes_held -= block->size;
         free(block);
     }
-    arena->blocks = NULL;
-    arena->next = arena->end = NULL;
+    arena->blocks = arena->current = kept;
+    arena->next = kept ? (char *)(kept + 1) : NULL;
+    arena->end = kept ? arena->end : NULL;
+    if (kept) {
+        kept->previous = kept->next = NULL;
+        ASAN_POISON_MEMORY_REGION(arena->next, kept->size);
+    }
+}
+
+void arena_clear(Arena *arena) {
+    free_blocks_but(arena, arena->current);
+}
+
+void arena_free(Arena *arena) {
+    free_blocks_but(arena, NULL);
 }
 
 void arena_close(Arena *arena) {
@@ -87,7 +103,7 @@ void arena_close(Arena *arena) {
     while (*link != arena)
         link = &(*link)->sibling;
     *link = arena->sibling;
-    arena_clear(arena);
+    arena_free(arena);
     free(arena);
 }
 

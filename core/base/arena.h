@@ -13,7 +13,7 @@ typedef struct ArenaBlock ArenaBlock;
 typedef struct Arena {
     Context *cx;
     char *next, *end;
-    ArenaBlock *blocks;
+    ArenaBlock *blocks, *current; // `next` points into the second
     size_t next_block_size;
     struct Arena *sibling; // the context lists its open arenas, to free them after a failure
 } Arena;
@@ -26,8 +26,9 @@ typedef struct Arena {
 // An arena that can be closed before its context is.
 Arena *arena_open(Context *cx);
 void arena_close(Arena *arena);
-// Frees everything in the arena, which stays usable.
+// Each ends all that is in the arena, which stays usable. The first keeps a block for what comes next.
 void arena_clear(Arena *arena);
+void arena_free(Arena *arena);
 
 // What arena_alloc_raw does when it cannot simply move `next`.
 void *arena_alloc_slowly(Arena *arena, size_t count, size_t item_size);

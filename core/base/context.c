@@ -16,7 +16,7 @@ void context_init(Context *cx, Limits limits) {
 void context_free(Context *cx) {
     while (cx->open_arenas)
         arena_close(cx->open_arenas);
-    arena_clear(&cx->first_arena);
+    arena_free(&cx->first_arena);
 }
 
 bool context_run(Context *cx, void (*work)(Context *cx, void *state), void *state) {

@@ -40,7 +40,8 @@ static inline void **table_slot_of_words(Arena *arena, Table *table, const void 
     const char *words = key;
     uint64_t mixed = 0x9E3779B97F4A7C15 + count;
     for (size_t i = 0; i < count; i++)
-        mixed = ((mixed << 23 | mixed >> 41) ^ table_word_at(words + 8 * i)) * 0x9E3779B97F4A7C15;
+        mixed = (mixed << 23 | mixed >> 41) + table_word_at(words + 8 * i) * 0x9E3779B97F4A7C15;
+    mixed = (mixed ^ mixed >> 32) * 0x9E3779B97F4A7C15;
     uint32_t hash = (uint32_t)(mixed >> 33) | 1U << 31, mask = table->capacity - 1, place = hash & mask;
     for (; table->capacity && table->hashes[place]; place = (place + 1) & mask) {
         TableEntry *entry = table->entries[place];

@@ -37,6 +37,20 @@ START_TEST(closing_an_arena_returns_its_memory) {
 }
 END_TEST
 
+START_TEST(a_cleared_arena_keeps_one_block_and_gives_zeros_again) {
+    Arena *scratch = arena_open(cx);
+    char *first = memset(arena_alloc(scratch, 1, 64), 1, 64);
+    size_t one_block = cx->bytes_held;
+    arena_alloc(scratch, 1, 1 << 20);
+    arena_clear(scratch);
+    ck_assert_uint_eq(cx->bytes_held, one_block);
+    ck_assert_ptr_eq(arena_alloc(scratch, 1, 64), first);
+    ck_assert_int_eq(first[63], 0);
+    arena_free(scratch);
+    ck_assert_uint_eq(cx->bytes_held, 0);
+}
+END_TEST
+
 START_TEST(buffers_write_integers_and_escape_strings) {
     Buffer out = {.arena = cx->arena};
     buffer_add_int(&out, INT64_MIN);
@@ -70,6 +84,7 @@ SUITE(base) {
     tcase_add_test(tests, vectors_keep_their_items_as_they_grow);
     tcase_add_loop_test(tests, memory_past_the_limit_fails_the_job, 0, 3);
     tcase_add_test(tests, closing_an_arena_returns_its_memory);
+    tcase_add_test(tests, a_cleared_arena_keeps_one_block_and_gives_zeros_again);
     tcase_add_test(tests, buffers_write_integers_and_escape_strings);
     tcase_add_test(tests, numbers_of_every_length_are_written_as_printf_does);
     tcase_add_test(tests, sub_axes_pick_the_right_shard);
