@@ -12,10 +12,6 @@ enum {
     MOST_FIRST_GAP = 2 << 20,
 };
 
-static bool is_plain(unsigned char c) {
-    return c >= ' ' && c < 0x80 && c != '"' && c != '\\';
-}
-
 typedef signed char Chunk __attribute__((vector_size(CHUNK_SIZE)));
 
 // How many bytes at the start of a chunk can stand in a JSON string as they are. Those past ASCII are negative.
@@ -30,9 +26,9 @@ static inline size_t plain_in_chunk(Chunk chunk) {
 
 // How many bytes at the start of `text` are plain. If `copy` is not NULL they go there, with up to a chunk of rubbish
 // after them; it must be at least a chunk before `text`.
-static inline size_t take_plain(char *copy, const char *text, size_t size) {
-    size_t at = 0;
-    for (Chunk chunk; at + CHUNK_SIZE <= size; at += CHUNK_SIZE) {
+static inline size_t take_plain(char *copy, const char *text) {
+    for (size_t at = 0;; at += CHUNK_SIZE) {
+        Chunk chunk;
         memcpy(&chunk, text + at, CHUNK_SIZE);
         if (copy)
             memcpy(copy + at, &chunk, CHUNK_SIZE);
@@ -40,10 +36,11 @@ static inline size_t take_plain(char *copy, const char *text, size_t size) {
         if (plain < CHUNK_SIZE)
             return at + plain;
     }
-    for (; at < size && is_plain((unsigned char)text[at]); at++)
-        if (copy)
-            copy[at] = text[at];
-    return at;
+}
+
+// A chunk of zeros, which are not plain, stops take_plain at the end.
+static void end_with_zeros(Buffer *out) {
+    memset(buffer_reserve(out, CHUNK_SIZE), 0, CHUNK_SIZE);
 }
 
 // The length of the well-formed sequence of two to four bytes at the start (RFC 3629), or 0.
@@ -83,18 +80,20 @@ static void escape_character(Buffer *out, size_t *to, size_t *from) {
 void escape_for_json(Buffer *out, size_t start) {
     if (start == out->size)
         return;
-    size_t to = start + take_plain(NULL, out->data + start, out->size - start), from = to;
+    end_with_zeros(out);
+    size_t to = start + take_plain(NULL, out->data + start), from = to;
     size_t gap = (size_t)int_min((int64_t)(out->size - from) / 8, MOST_FIRST_GAP) + 2 * (size_t)LEAST_GAP;
     while (from < out->size) {
         context_tick(out->arena->cx);
         if (from - to < LEAST_GAP) {
-            buffer_reserve(out, gap);
+            buffer_reserve(out, gap + CHUNK_SIZE);
             memmove(out->data + from + gap, out->data + from, out->size - from);
             from += gap;
             out->size += gap;
             gap *= 2;
+            end_with_zeros(out);
         }
-        size_t plain = take_plain(out->data + to, out->data + from, out->size - from);
+        size_t plain = take_plain(out->data + to, out->data + from);
         to += plain;
         from += plain;
         if (from < out->size)

@@ -54,6 +54,21 @@ void reply_put_sharding(Reply *reply, const char *key, const Sharding *sharding,
     *known = written_since(reply, start);
 }
 
+void reply_put_number(Reply *reply, const char *key, double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    __typeof__(*reply->numbers) *known = &reply->numbers[(bits * 0x9E3779B97F4A7C15U >> 32) % COUNT_OF(reply->numbers)];
+    if (known->text.size && known->value == value) {
+        put_raw(reply->out, key, known->text);
+        return;
+    }
+    put_start(reply->out, key);
+    size_t start = reply->out->size;
+    put_number(reply->out, NULL, value);
+    known->value = value;
+    known->text = written_since(reply, start);
+}
+
 void reply_put_name(Reply *reply, const char *key, ValueId value) {
     if (value != NO_ID)
         put_string(reply->out, key, names_of_value(reply->job->names, value));

@@ -15,6 +15,10 @@ typedef struct {
     Job *job;
     Includes include;
     Fragments types, shardings, ops;
+    struct {
+        double value;
+        Str text;
+    } numbers[64];                           // the latest that were written, each at its hash
     const Sharding *unsharded[MAX_RANK + 1]; // by rank
 } Reply;
 
@@ -42,6 +46,8 @@ void put_dtype(Buffer *out, const char *key, const Type *type);
 void reply_put_type(Reply *reply, const Type *type);
 // NULL is unsharded.
 void reply_put_sharding(Reply *reply, const char *key, const Sharding *sharding, uint32_t rank);
+// Like put_number, for one that is likely to come again.
+void reply_put_number(Reply *reply, const char *key, double value);
 // Nothing if the value is NO_ID.
 void reply_put_name(Reply *reply, const char *key, ValueId value);
 // `op`, and `line` and `source` where they are known. Nothing if the op is NO_ID.
@@ -51,6 +57,6 @@ void reply_put_source(Reply *reply, const Source *source);
 void reply_put_explanation(Reply *reply, const Explanation *explanation);
 
 // One collective, as an item of a list.
-void put_step(Buffer *out, const ReportStep *step, Includes include);
+void reply_put_step(Reply *reply, const ReportStep *step);
 
 #endif

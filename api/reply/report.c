@@ -3,57 +3,31 @@
 
 #include "api/reply/reply.h"
 
-void put_step(Buffer *out, const ReportStep *step, Includes include) {
+void reply_put_step(Reply *reply, const ReportStep *step) {
+    Buffer *out = reply->out;
     put_object(out, NULL);
     put_text(out, "collective", step->name);
     put_axes(out, "axes", step->mesh, step->axes);
     put_int(out, "group_size", step->group_size);
-    put_number(out, "bytes_sent", step->bytes_sent);
-    put_number(out, "seconds", step->seconds);
+    reply_put_number(reply, "bytes_sent", step->bytes_sent);
+    reply_put_number(reply, "seconds", step->seconds);
     if (step->after)
-        put_sharding(out, "sharding", step->after, step->after->rank, include);
+        reply_put_sharding(reply, "sharding", step->after, step->after->rank);
     put_object_end(out);
 }
 
-// Layers repeat, so most reshards have the very steps of the one before.
-typedef struct {
-    const ReportReshard *reshard;
-    size_t start, size; // in the reply
-} WrittenCost;
-
-static bool same_step(const ReportStep *a, const ReportStep *b) {
-    return a->name == b->name && a->mesh == b->mesh && a->after == b->after && a->group_size == b->group_size &&
-           a->bytes_sent == b->bytes_sent && a->seconds == b->seconds && axes_equal(a->axes, b->axes);
-}
-
-static bool same_cost(const ReportReshard *a, const ReportReshard *b) {
-    bool same = a->count == b->count && a->bytes_sent == b->bytes_sent && a->seconds == b->seconds &&
-                a->exposed_seconds == b->exposed_seconds && a->step_count == b->step_count;
-    for (uint32_t i = 0; same && i < a->step_count; i++)
-        same = same_step(&a->steps[i], &b->steps[i]);
-    return same;
-}
-
-static void put_reshard_cost(Reply *reply, const ReportReshard *reshard, WrittenCost *last) {
-    Buffer *out = reply->out;
-    if (last->reshard && same_cost(last->reshard, reshard)) {
-        buffer_reserve(out, last->size);
-        buffer_add(out, (Str){out->data + last->start, last->size});
-        return;
-    }
-    size_t start = out->size;
-    put_number(out, "count", reshard->count);
-    put_number(out, "bytes_sent", reshard->bytes_sent);
-    put_number(out, "seconds", reshard->seconds);
-    put_number(out, "exposed_seconds", reshard->exposed_seconds);
-    put_list(out, "steps");
+static void put_reshard_cost(Reply *reply, const ReportReshard *reshard) {
+    put_number(reply->out, "count", reshard->count);
+    reply_put_number(reply, "bytes_sent", reshard->bytes_sent);
+    reply_put_number(reply, "seconds", reshard->seconds);
+    reply_put_number(reply, "exposed_seconds", reshard->exposed_seconds);
+    put_list(reply->out, "steps");
     for (uint32_t i = 0; i < reshard->step_count; i++)
-        put_step(out, &reshard->steps[i], reply->include);
-    put_list_end(out);
-    *last = (WrittenCost){reshard, start, out->size - start};
+        reply_put_step(reply, &reshard->steps[i]);
+    put_list_end(reply->out);
 }
 
-static void put_reshard(Reply *reply, const ReportReshard *reshard, WrittenCost *last) {
+static void put_reshard(Reply *reply, const ReportReshard *reshard) {
     static const char *const KINDS[] = {[TRANSFER_RESHARD] = "reshard",
                                         [TRANSFER_FALLBACK] = "fallback",
                                         [TRANSFER_INSIDE] = "exchange",
@@ -78,7 +52,7 @@ static void put_reshard(Reply *reply, const ReportReshard *reshard, WrittenCost 
         reply_put_name(reply, "at", op->result_count ? op->first_result : NO_ID);
     }
     put_string(reply->out, "reason", reshard->reason);
-    put_reshard_cost(reply, reshard, last);
+    put_reshard_cost(reply, reshard);
     put_object_end(reply->out);
 }
 
@@ -171,10 +145,9 @@ static void put_caveats(Buffer *out, const Report *report) {
 
 void reply_put_costs(Reply *reply, const Report *report) {
     Buffer *out = reply->out;
-    WrittenCost last = {0};
     put_list(out, "reshards");
     FOR_EACH (reshard, report->reshards)
-        put_reshard(reply, reshard, &last);
+        put_reshard(reply, reshard);
     put_list_end(out);
     put_object(out, "cost");
     put_totals(out, &report->totals);

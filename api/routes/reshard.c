@@ -33,7 +33,9 @@ static ReshardQuestion read_question(Field root) {
     return question;
 }
 
-static void put_answer(Buffer *out, const ReshardAnswer *answer, uint32_t rank, Includes include) {
+static void put_answer(Reply *reply, const ReshardAnswer *answer, uint32_t rank) {
+    Buffer *out = reply->out;
+    Includes include = reply->include;
     put_object(out, "meshes");
     put_named_mesh(out, answer->from->mesh);
     if (answer->to->mesh != answer->from->mesh)
@@ -43,7 +45,7 @@ static void put_answer(Buffer *out, const ReshardAnswer *answer, uint32_t rank, 
     put_sharding(out, "to", answer->to, rank, include);
     put_list(out, "steps");
     FOR_EACH (step, answer->steps.steps)
-        put_step(out, step, include);
+        reply_put_step(reply, step);
     put_list_end(out);
     put_number(out, "bytes_sent", answer->steps.bytes_sent);
     put_number(out, "seconds", answer->steps.seconds);
@@ -68,8 +70,8 @@ void route_reshard(Call *call) {
 
     stages_enter(&call->stages, "encode");
     put_object(&call->out, NULL);
-    put_answer(&call->out, &answer, question.type->rank, include);
     Reply reply = reply_new(call, NULL, include);
+    put_answer(&reply, &answer, question.type->rank);
     if (include & INCLUDE_PROGRAM_JSON)
         reply_put_program_json(&reply, answer.program);
     if (call->cx->warnings.count)
