@@ -178,15 +178,20 @@ static ValueId collective(const Move *move, unsigned kind, ValueId value, uint32
                                            : spmd_reduce_scatter(move->spmd, value, move->combiner, split, mesh, axes);
 }
 
-static ValueId emit_collective(const Move *move, unsigned kind, ValueId value) {
+static ValueId emit_collective(const Move *move, Step *step, ValueId value) {
     Spmd *spmd = move->spmd;
+    unsigned kind = step->kind;
     AxisList list;
     Axes axes = take_axes(move, &(uint32_t){0}, INT64_MAX, &list);
     Run run = move->runs[0];
     bool takes = run.to.dim >= 0, gives = run.from.dim >= 0;
     if (move->run_count == 1 && (!takes || local_pre(move->before, run.to) == 1) &&
-        (!gives || local_pre(move->after, run.from) == 1) && !(takes && run.to.dim == run.from.dim))
-        return collective(move, kind, value, (uint32_t)run.to.dim, (uint32_t)run.from.dim, axes);
+        (!gives || local_pre(move->after, run.from) == 1) && !(takes && run.to.dim == run.from.dim)) {
+        step->axes = axes_copy(spmd->cx->lasting, axes);
+        step->split = (uint32_t)run.to.dim;
+        step->concat = (uint32_t)run.from.dim;
+        return collective(move, kind, value, step->split, step->concat, axes);
+    }
     value = takes ? pack_rows(move, value, axes_size(axes))
                   : spmd_reshape(spmd, value, INTS(1, spmd_type(spmd, value)->element_count));
     value = collective(move, kind, value, 0, 0, axes);
@@ -295,10 +300,11 @@ ValueId route_emit(Spmd *spmd, ValueId value, Ints shape, const AtomLayout *from
         if (step->kind == COLLECTIVE_PERMUTE) {
             step->permutation = step->permutation ? step->permutation : find_permutation(&move);
             value = spmd_permute_by(spmd, value, step->permutation);
+        } else if (step->axes.count) {
+            value = collective(&move, step->kind, value, step->split, step->concat, step->axes);
         } else {
             find_runs(&move, layout_changes(move.before, move.after));
-            value =
-                step->kind < COLLECTIVE_COUNT ? emit_collective(&move, step->kind, value) : emit_local(&move, value);
+            value = step->kind < COLLECTIVE_COUNT ? emit_collective(&move, step, value) : emit_local(&move, value);
         }
         note_sharding_after(spmd, first, sharding_with_combiner(spmd->cx, step->sharding, combiner));
     }

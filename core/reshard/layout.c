@@ -83,8 +83,8 @@ AtomSet layout_changes(const AtomLayout *before, const AtomLayout *after) {
     return set;
 }
 
-double problem_seconds(const Problem *problem, Collective kind, const Atoms *atoms, AtomSet set, int64_t tiles) {
-    double bytes = problem->bytes / (double)tiles;
+double atoms_seconds(CostModel *model, unsigned forbidden, Collective kind, const Atoms *atoms, AtomSet set,
+                     double bytes) {
     uint64_t bits;
     memcpy(&bits, &bytes, sizeof bits);
     uint64_t hash = ((bits >> 24) + (uint64_t)set * COLLECTIVE_COUNT + kind) * 0x9E3779B97F4A7C15U >> (64 - PRICE_BITS);
@@ -93,8 +93,7 @@ double problem_seconds(const Problem *problem, Collective kind, const Atoms *ato
         return price->seconds;
     AxisList axes;
     atoms_axes(atoms, set, &axes);
-    double seconds =
-        spmd_collective_seconds(problem->model, problem->forbidden, kind, atoms->mesh, axes_of(&axes), bytes);
+    double seconds = spmd_collective_seconds(model, forbidden, kind, atoms->mesh, axes_of(&axes), bytes);
     *price = (Price){bytes, seconds, set, kind};
     return seconds;
 }

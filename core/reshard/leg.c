@@ -99,7 +99,7 @@ static Floor floor_for(Resharder *resharder, const Mesh *mesh) {
     return *(const Floor *)*slot;
 }
 
-static Price *prices_for(Resharder *resharder, const Atoms *atoms) {
+Price *resharder_prices(Resharder *resharder, const Atoms *atoms) {
     Arena *lasting = resharder->cx->lasting;
     AxisRef key[1 + MAX_ATOMS];
     key[0] = (AxisRef){.axis = atoms->mesh->id};
@@ -120,7 +120,7 @@ static bool set_ends(Resharder *resharder, Problem *problem, const Sharding *fro
         atoms_cut(atoms, from->mesh, from, NULL, large_primes_first);
         atoms_cut(to_atoms, to->mesh, to, NULL, large_primes_first);
     }
-    atoms->prices = prices_for(resharder, atoms);
+    atoms->prices = resharder_prices(resharder, atoms);
     layout_of(&problem->from, atoms, from);
     layout_of(&problem->to, to_atoms, to);
     return atoms->mixes_primes || to_atoms->mixes_primes;

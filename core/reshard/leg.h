@@ -11,10 +11,11 @@ struct Resharder {
     CostModel *model;
     unsigned forbidden;
     Arena *scratch;
-    Table estimates, plans; // by type and both shardings
-    Table floors;           // by mesh
-    Table prices;           // by mesh and atoms
-    Table restated;         // by sharding and mesh
+    Table estimates, plans;     // by type and both shardings
+    Table floors;               // by mesh
+    Table prices;               // by mesh and atoms
+    Table first_cuts, sketches; // for guess.c: by mesh and manual axes, and by sharding
+    Table restated;             // by sharding and mesh
 };
 
 typedef enum { EFFORT_ESTIMATE, EFFORT_FULL } Effort;
@@ -27,6 +28,8 @@ typedef struct {
     double seconds; // with the shifts
 } Leg;
 
+// For Atoms.prices.
+Price *resharder_prices(Resharder *resharder, const Atoms *atoms);
 // In the resharder's scratch arena.
 Leg leg_plan(Resharder *resharder, const Type *type, const Sharding *from, const Sharding *to, Effort effort);
 // Copies all that the leg refers to into lasting memory.

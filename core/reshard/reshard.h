@@ -16,6 +16,14 @@ Resharder *resharder_new(Context *cx, CostModel *model, unsigned forbidden);
 // 0 if nothing is sent, and INFINITY if the back end's collectives cannot do it. Its search is brief, so for a hard
 // case reshard_emit may find a quicker way, but never a slower one.
 double reshard_seconds(Resharder *resharder, const Type *type, const Sharding *from, const Sharding *to);
+
+// What a guess needs to know of a sharding.
+typedef struct AtomSketch AtomSketch;
+const AtomSketch *reshard_sketch(Resharder *resharder, const Sharding *sharding);
+// About what reshard_seconds would say, for far less work. `tile_bytes` are those of a shard of `from`.
+// NAN if only a plan can tell, as between two meshes.
+double reshard_guess_seconds(Resharder *resharder, const AtomSketch *from, const AtomSketch *to, double tile_bytes);
+
 // Appends the steps. The terms along unreduced axes are joined by `combiner`.
 ValueId reshard_emit(Resharder *resharder, Spmd *spmd, ValueId value, const Type *type, const Sharding *from,
                      const Sharding *to, Opcode combiner);

@@ -53,7 +53,10 @@ enum { STEP_SLICE = COLLECTIVE_COUNT, STEP_UNREDUCE };
 typedef struct {
     unsigned kind;
     AtomLayout after;
-    const Sharding *sharding;       // what `after` is, if it has no gaps; set when the route is kept
+    const Sharding *sharding; // what `after` is, if it has no gaps; set when the route is kept
+    // If it is one collective on the shard as it lies, these are kept when that is first emitted.
+    Axes axes;
+    uint32_t split, concat;
     const Permutation *permutation; // made when a permute is first emitted
 } Step;
 
@@ -123,8 +126,16 @@ static inline const AtomLayout *route_end(const Problem *problem, const Route *r
     return route->steps.count ? &route->steps.items[route->steps.count - 1].after : &problem->from;
 }
 
-// The time of a collective along `set`, when the tensor is in this many tiles.
-double problem_seconds(const Problem *problem, Collective kind, const Atoms *atoms, AtomSet set, int64_t tiles);
+// The time of a collective along `set`, on a tile of `bytes`.
+double atoms_seconds(CostModel *model, unsigned forbidden, Collective kind, const Atoms *atoms, AtomSet set,
+                     double bytes);
+
+// Likewise, when the tensor is in this many tiles.
+static inline double problem_seconds(const Problem *problem, Collective kind, const Atoms *atoms, AtomSet set,
+                                     int64_t tiles) {
+    return atoms_seconds(problem->model, problem->forbidden, kind, atoms, set, problem->bytes / (double)tiles);
+}
+
 // Appends a step and its time, unless it changes nothing.
 void route_add(const Problem *problem, Route *route, unsigned kind, const AtomLayout *after);
 

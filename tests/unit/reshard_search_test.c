@@ -230,7 +230,44 @@ START_TEST(a_large_mesh_is_within_a_permute_of_the_best) {
 }
 END_TEST
 
+static double guessed_seconds(Resharder *resharder, const Type *type, const Sharding *from, const Sharding *to) {
+    return reshard_guess_seconds(resharder, reshard_sketch(resharder, from), reshard_sketch(resharder, to),
+                                 (double)type_bytes(sharding_local_type(cx, from, type)));
+}
+
+START_TEST(a_guess_is_near_the_planned_time) {
+    enum { CASES = 400 };
+    const Type *type = type_tensor(cx, element_named(cx, STR("bf16")), INTS(512, 256, 1024));
+    const Mesh *mesh = mesh_of_sizes(INTS(4, 2, 8), (Ints){0});
+    Resharder *resharder = resharder_new(cx, model_number(_i), 0);
+    uint64_t seed = 1;
+    int near = 0;
+    for (int i = 0; i < CASES; i++) {
+        const Sharding *from = random_sharding(&seed, mesh, type, i % 2 * MAY_BE_UNREDUCED, (Axes){0});
+        const Sharding *to = random_sharding(&seed, mesh, type, 0, (Axes){0});
+        double guessed = guessed_seconds(resharder, type, from, to);
+        double planned = reshard_seconds(resharder, type, from, to);
+        ck_assert_msg((guessed == 0) == (planned == 0), "%s to %s takes %g, not %g",
+                      sharding_describe(cx->arena, from).data, sharding_describe(cx->arena, to).data, planned, guessed);
+        near += guessed <= 1.25 * planned && planned <= 1.25 * guessed;
+    }
+    ck_assert_int_ge(near, CASES * 3 / 4);
+}
+END_TEST
+
+START_TEST(there_is_no_guess_between_two_orders_of_devices) {
+    const Type *type = type_tensor(cx, element_named(cx, STR("f32")), INTS(8));
+    Axes axes = {(AxisRef[]){{0, 1, 4}}, 1};
+    const Sharding *from = sharding_replicated(cx, mesh_of_sizes(INTS(4), (Ints){0}), 1);
+    const Sharding *to = sharding_replicated(cx, mesh_of_sizes(INTS(4), INTS(3, 2, 1, 0)), 1);
+    ck_assert(isnan(guessed_seconds(resharder_new(cx, model_number(0), 0), type, sharding_with_dim(cx, from, 0, axes),
+                                    sharding_with_dim(cx, to, 0, axes))));
+}
+END_TEST
+
 SUITE(reshard_search) {
+    tcase_add_loop_test(tests, a_guess_is_near_the_planned_time, 0, 3);
+    tcase_add_test(tests, there_is_no_guess_between_two_orders_of_devices);
     tcase_add_loop_test(tests, equals_exhaustive_search, 0, COUNT_OF(SMALL));
     tcase_add_test(tests, a_large_mesh_is_within_a_permute_of_the_best);
 }
