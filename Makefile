@@ -2,7 +2,7 @@
 VERSION := 0.1.0
 BUILD ?= build
 # The daemon and the Python package's library are linked from the same objects.
-OPTIMIZE ?= -O2 -g1 -fPIC -fvisibility=hidden
+OPTIMIZE ?= -O3 -g1 -fPIC -fvisibility=hidden
 SANITIZE := -O1 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 CCACHE := $(shell command -v ccache)

@@ -4,12 +4,15 @@
 
 #include "core/analysis/constants.h"
 #include "core/analysis/trip_counts.h"
+#include "core/ir/forms.h"
 
 typedef struct {
     const Graph *graph;
     const Sharding *const *given;
     uint8_t *contents;
     Arena *scratch;
+    const Forms *forms;
+    uint8_t *of_constants; // by form: 1 + their contents, once known
     OpId *readers; // by ValueId, once a loop is met: 1 + the op that reads it; 0 if none does, NO_ID if several do
 } Walk;
 
@@ -36,7 +39,7 @@ static bool is_unreduced(const Sharding *sharding) {
 }
 
 // Says whether the value's contents have changed.
-static bool include(Walk *walk, ValueId id, Contents contents) {
+static inline bool include(Walk *walk, ValueId id, Contents contents) {
     const Value *value = graph_value(walk->graph, id);
     if (!element_is_inexact(value->type->element))
         return false;
@@ -79,8 +82,11 @@ static Contents contents_of_constant(const Graph *graph, const Op *op) {
 static Contents contents_of_result(const Walk *walk, const Op *op) {
     switch (op->opcode) {
     case OP_CONSTANT:
-    case OP_SDY_CONSTANT:
-        return contents_of_constant(walk->graph, op);
+    case OP_SDY_CONSTANT: {
+        uint8_t *known = &walk->of_constants[walk->forms->of_op[op - walk->graph->ops.items]];
+        *known = *known ? *known : 1 + contents_of_constant(walk->graph, op);
+        return *known - 1;
+    }
     case OP_ADD:
     case OP_SUBTRACT:
     case OP_MULTIPLY:
@@ -185,7 +191,11 @@ static const ValueId *walk_region(Walk *walk, RegionId id) {
 }
 
 const uint8_t *contents_find(Arena *arena, const Graph *graph, const Sharding *const *given) {
-    Walk walk = {graph, given, NEW_ARRAY(arena, uint8_t, graph->values.count), arena_open(graph->cx), NULL};
+    Arena *scratch = arena_open(graph->cx);
+    const Forms *forms = graph_forms(scratch, graph);
+    Walk walk = {graph,   given, NEW_ARRAY(arena, uint8_t, graph->values.count),
+                 scratch, forms, NEW_ARRAY(scratch, uint8_t, forms->count),
+                 NULL};
     FOR_EACH (function, graph->functions) {
         if (function->body == NO_ID)
             continue;

@@ -1,21 +1,23 @@
 #include "core/analysis/liveness.h"
+#include "core/ir/forms.h"
 
 typedef struct {
     Arena *arena;
     const Graph *graph;
     bool keeps_signatures;
     Liveness live;
-    VEC(ValueId) pending;
+    RegionId needed_region; // the latest whose owners have all been marked
+    ValueId sweep;          // it goes downwards, and has yet to reach the values below this one
+    VEC(ValueId) pending;   // needed, though the sweep has passed them
 } Marker;
 
-static void need_value(Marker *marker, ValueId value) {
-    if (marker->live.values[value])
-        return;
+static inline void need_value(Marker *marker, ValueId value) {
+    if (value >= marker->sweep && !marker->live.values[value])
+        VEC_PUSH(marker->arena, marker->pending, value);
     marker->live.values[value] = true;
-    VEC_PUSH(marker->arena, marker->pending, value);
 }
 
-static void need_operands(Marker *marker, const Op *op) {
+static inline void need_operands(Marker *marker, const Op *op) {
     for (uint32_t i = 0; i < op->operand_count; i++)
         need_value(marker, op->operands[i]);
 }
@@ -63,23 +65,40 @@ static void trace_result(Marker *marker, ValueId id) {
             need_value(marker, graph_terminator(marker->graph, op->regions[i])->operands[id - op->first_result]);
 }
 
+static inline void trace(Marker *marker, ValueId id) {
+    OpId producer = graph_value(marker->graph, id)->op;
+    const Op *op = producer == NO_ID ? NULL : graph_op(marker->graph, producer);
+    if (!op) {
+        trace_argument(marker, id);
+    } else if (op->region_count || op->result_count > 1 || op->parent != marker->needed_region) {
+        trace_result(marker, id);
+        marker->needed_region = op->parent;
+    } else {
+        marker->live.ops[producer] = true;
+        need_operands(marker, op);
+    }
+}
+
 Liveness liveness_find(Arena *arena, const Graph *graph, bool keeps_signatures) {
     Liveness live = {NEW_ARRAY(arena, bool, graph->values.count), NEW_ARRAY(arena, bool, graph->ops.count)};
-    Marker marker = {.arena = arena, .graph = graph, .keeps_signatures = keeps_signatures, .live = live};
+    Marker marker = {.arena = arena,
+                     .graph = graph,
+                     .keeps_signatures = keeps_signatures,
+                     .live = live,
+                     .needed_region = NO_ID,
+                     .sweep = graph->values.count};
     FOR_EACH (function, graph->functions)
         if (function->body != NO_ID)
             need_operands(&marker, graph_terminator(graph, function->body));
-    for (OpId id = 0; id < graph->ops.count; id++)
+    for (OpId id = 0; (!graph->forms || graph->forms->has_effect) && id < graph->ops.count; id++)
         if (op_has_effect(graph_op(graph, id)))
             need_op(&marker, id);
-    while (marker.pending.count) {
-        context_tick(graph->cx);
-        ValueId id = marker.pending.items[--marker.pending.count];
-        if (graph_value(graph, id)->op == NO_ID)
-            trace_argument(&marker, id);
-        else
-            trace_result(&marker, id);
+    while (marker.sweep || marker.pending.count) {
+        ValueId id = marker.pending.count ? marker.pending.items[--marker.pending.count] : --marker.sweep;
+        if (live.values[id])
+            trace(&marker, id);
     }
+    context_poll(graph->cx);
     return live;
 }
 

@@ -225,7 +225,7 @@ static Ranges trace_rearranged(Tracer *tracer, const Op *op, Part part) {
 static Range concatenated_at(const Formula *formula, const int64_t *index) {
     int64_t source[MAX_RANK], dim = attrs_int(formula->op->attrs, KEY_DIMENSION, 0);
     const Ranges *operand = formula->operands;
-    memcpy(source, index, sizeof source);
+    memcpy(source, index, operand->type->rank * sizeof *source);
     for (; source[dim] >= operand->type->shape[dim]; operand++)
         source[dim] -= operand->type->shape[dim];
     return range_at(operand, source);

@@ -21,8 +21,8 @@ static bool is_free(const Matcher *matcher, int64_t input) {
 
 static bool may_pair(const Matcher *matcher, int64_t input, int64_t output) {
     const Function *entry = matcher->entry;
-    return output >= 0 && output < entry->result_count && is_free(matcher, input) && !matcher->is_taken[output] &&
-           entry->arguments[input].type == entry->results[output].type;
+    return output >= 0 && output < entry->result_count && !matcher->is_taken[output] &&
+           entry->arguments[input].type == entry->results[output].type && is_free(matcher, input);
 }
 
 static void pair(Matcher *matcher, uint32_t input, uint32_t output, StateEvidence evidence) {

@@ -4,6 +4,7 @@
 #include "core/analysis/constants.h"
 #include "core/hardware/known_kernels.h"
 #include "core/hardware/model.h"
+#include "core/ir/forms.h"
 
 // Calls that compute nothing, or no more than their bytes pay for: by their whole targets, and by how these start.
 static const char *const PLAIN_TARGETS[] = {
@@ -250,7 +251,8 @@ void kernels_index(CostModel *model) {
     StatedKernels kernels = model->options.kernels;
     model->kernels = kernels_by_key(cx, kernels);
     bool *is_fill_used = NEW_ARRAY(cx->arena, bool, kernels.count), is_any_ragged = false, has_warned = false;
-    FOR_EACH (op, model->graph->ops) {
+    bool has_any = graph_may_have(model->graph, OP_CUSTOM_CALL) || graph_may_have(model->graph, OP_CHLO_RAGGED_DOT);
+    for (Op *op = model->graph->ops.items; has_any && op < model->graph->ops.items + model->graph->ops.count; op++) {
         is_any_ragged |= op->opcode == OP_CHLO_RAGGED_DOT;
         if (op->opcode != OP_CUSTOM_CALL)
             continue;

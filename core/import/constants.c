@@ -5,7 +5,8 @@ enum { UNSEEN, IN_PROGRESS, KEEPS_CONSTANTS, COMPUTES };
 Survey survey_new(Arena *arena, const Graph *module) {
     Survey survey = {.module = module,
                      .state = NEW_ARRAY(arena, uint8_t, module->functions.count),
-                     .sharing = NEW_ARRAY(arena, uint8_t, module->ops.count)};
+                     .is_constant = NEW_ARRAY(arena, bool, module->values.count),
+                     .is_copied = NEW_ARRAY(arena, bool, module->values.count)};
     FOR_EACH (function, module->functions)
         *table_slot(arena, &survey.functions, function->name.data, function->name.size) = function;
     return survey;
@@ -57,11 +58,9 @@ static bool keeps_constants(Survey *survey, const Op *op, uint32_t depth) {
 }
 
 static bool reads_only_constants(const Survey *survey, const Op *op) {
-    for (uint32_t i = 0; i < op->operand_count; i++) {
-        OpId producer = graph_value(survey->module, op->operands[i])->op;
-        if (producer == NO_ID || survey->sharing[producer] != SHARING_CONSTANT)
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        if (!survey->is_constant[op->operands[i]])
             return false;
-    }
     return true;
 }
 
@@ -72,14 +71,18 @@ static bool survey_region(Survey *survey, RegionId region, uint32_t depth) {
         const Op *op = graph_op(module, *id);
         if (op->region_count || op_family(op) == FAMILY_CALL)
             context_check_nesting(module->cx, depth + 1, op_place(op));
+        survey->has_groups |= op->opcode == OP_SHARDING_GROUP;
         if (op->opcode == OP_SHARDING_GROUP || op_family(op) == FAMILY_TERMINATOR)
             continue;
         bool keeps = keeps_constants(survey, op, depth);
         all_keep &= keeps;
-        if (keeps && reads_only_constants(survey, op))
-            survey->sharing[*id] = SHARING_CONSTANT;
-        else if (op->opcode == OP_BROADCAST_IN_DIM && graph_type(module, op->operands[0])->rank == 0)
-            survey->sharing[*id] = SHARING_EXPANSION;
+        bool is_constant = keeps && reads_only_constants(survey, op);
+        if (!is_constant && (op->opcode != OP_BROADCAST_IN_DIM || graph_type(module, op->operands[0])->rank))
+            continue;
+        for (ValueId value = op->first_result; value < op->first_result + op->result_count; value++) {
+            survey->is_constant[value] = is_constant;
+            survey->is_copied[value] = graph_type(module, value)->rank > 0;
+        }
     }
     return all_keep;
 }

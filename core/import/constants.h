@@ -4,24 +4,21 @@
 
 #include "core/ir/graph.h"
 
-typedef enum {
-    SHARING_ONE,       // all users read the one op
-    SHARING_CONSTANT,  // it is made of constants by cheap ops
-    SHARING_EXPANSION, // it broadcasts a scalar
-} Sharing;
-
 // What is known of a module's functions. Each is studied when it is first called.
 typedef struct {
     const Graph *module;
-    Table functions;  // by name
-    uint8_t *state;   // by function
-    uint8_t *sharing; // by OpId
+    Table functions; // by name
+    uint8_t *state;  // by function
+    // By ValueId. What cheap ops make of constants is constant. That and a broadcast scalar are copied for each use,
+    // unless they are scalars themselves, which have no sharding.
+    bool *is_constant, *is_copied;
+    bool has_groups; // it has met a sharding group
 } Survey;
 
 Survey survey_new(Arena *arena, const Graph *module);
 // The function that a call or a composite runs.
 const Function *survey_callee(const Survey *survey, const Op *call);
-// Fills in `sharing` for a function and all that it calls. Fails on recursion.
+// Fills in the values for a function and all that it calls. Fails on recursion.
 void survey_function(Survey *survey, const Function *function);
 
 // Whether each element of the result depends on the operands' elements at the same index alone.

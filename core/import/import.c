@@ -29,8 +29,7 @@ typedef struct {
 static RegionId copy_region(Importer *importer, RegionId original, bool is_callee);
 
 static bool is_copied_for_each_use(const Importer *importer, ValueId id) {
-    const Value *value = graph_value(importer->module, id);
-    return value->op != NO_ID && importer->survey.sharing[value->op] != SHARING_ONE && value->type->rank;
+    return importer->survey.is_copied[id];
 }
 
 static inline void copy_value(Importer *importer, ValueId copy, ValueId original) {
@@ -116,30 +115,35 @@ static void copy_op_regions(Importer *importer, Op *draft, const Function *calle
     importer->depth--;
 }
 
-// Adds a copy of `original` whose operands are the top of the stack, and pops them. Returns its first result.
-static ValueId add_copy(Importer *importer, const Op *original, RegionId parent) {
-    const Function *callee = op_family(original) == FAMILY_CALL ? survey_callee(&importer->survey, original) : NULL;
-    Op with_regions;
-    if (callee || original->region_count) {
-        with_regions = *original;
-        copy_op_regions(importer, &with_regions, callee);
-        original = &with_regions;
-    }
-    Op draft = *original;
-    importer->operands.count -= draft.operand_count;
-    draft.operands = importer->operands.items + importer->operands.count;
-    draft.parent = parent;
-    OpId id = graph_add_op(importer->graph, draft, NULL);
-    const Op *copy = graph_op(importer->graph, id);
-    for (uint32_t i = 0; i < copy->result_count; i++)
+static inline const Op *add_like(Importer *importer, const Op *original, RegionId parent) {
+    importer->operands.count -= original->operand_count;
+    const Op *copy =
+        graph_add_like(importer->graph, original, parent, importer->operands.items + importer->operands.count, NULL);
+    for (uint32_t i = 0; i < original->result_count; i++)
         copy_value(importer, copy->first_result + i, original->first_result + i);
+    return copy;
+}
+
+static ValueId add_copy_with_bodies(Importer *importer, const Op *original, RegionId parent) {
+    const Function *callee = op_family(original) == FAMILY_CALL ? survey_callee(&importer->survey, original) : NULL;
+    Op draft = *original;
+    if (callee || draft.region_count)
+        copy_op_regions(importer, &draft, callee);
+    const Op *copy = add_like(importer, &draft, parent);
     if (callee)
         inherit_result_shardings(importer, copy, callee);
     else if (copy->opcode == OP_MANUAL_COMPUTATION)
-        annotations_complete_manual(&importer->annotations, importer->graph, id);
+        annotations_complete_manual(&importer->annotations, importer->graph, importer->graph->ops.count - 1);
     else if (copy->opcode == OP_CUSTOM_CALL)
         keep_called_computations(importer, copy);
     return copy->first_result;
+}
+
+// Adds a copy of `original` whose operands are the top of the stack, and pops them. Returns its first result.
+static inline ValueId add_copy(Importer *importer, const Op *original, RegionId parent) {
+    if (original->region_count || op_family(original) == FAMILY_CALL || original->opcode == OP_CUSTOM_CALL)
+        return add_copy_with_bodies(importer, original, parent);
+    return add_like(importer, original, parent)->first_result;
 }
 
 static void copy_groups(Importer *importer, ValueId original, RegionId parent) {
@@ -177,8 +181,8 @@ static void copy_expression(Importer *importer, ValueId root, RegionId parent) {
             continue;
         }
         ValueId operand = op->operands[top->next_operand++];
-        OpId producer = graph_value(importer->module, operand)->op;
-        if (is_copied_for_each_use(importer, operand) && importer->copied_for[producer] != use)
+        OpId producer = is_copied_for_each_use(importer, operand) ? graph_value(importer->module, operand)->op : NO_ID;
+        if (producer != NO_ID && importer->copied_for[producer] != use)
             VEC_PUSH(importer->scratch, importer->pending, (PendingCopy){producer, 0});
     }
 }
@@ -226,14 +230,12 @@ static RegionId copy_region(Importer *importer, RegionId original, bool is_calle
 
 static void index_groups(Importer *importer) {
     const Graph *module = importer->module;
+    importer->first_group = NEW_ARRAY(importer->scratch, OpId, module->values.count);
+    importer->next_group = NEW_ARRAY(importer->scratch, OpId, module->ops.count);
     for (OpId id = 0; id < module->ops.count; id++) {
         const Op *op = graph_op(module, id);
         if (op->opcode != OP_SHARDING_GROUP)
             continue;
-        if (!importer->first_group) {
-            importer->first_group = NEW_ARRAY(importer->scratch, OpId, module->values.count);
-            importer->next_group = NEW_ARRAY(importer->scratch, OpId, module->ops.count);
-        }
         importer->next_group[id] = importer->first_group[op->operands[0]];
         importer->first_group[op->operands[0]] = id + 1;
     }
@@ -243,6 +245,8 @@ static void copy_function(Importer *importer, const Function *original) {
     Function copy = *original;
     if (original->body != NO_ID) {
         survey_function(&importer->survey, original);
+        if (importer->survey.has_groups && !importer->first_group)
+            index_groups(importer);
         copy.body = copy_region(importer, original->body, false);
     }
     copy.arguments = COPY_ARRAY(importer->graph->arena, original->arguments, original->argument_count);
@@ -271,7 +275,6 @@ Graph *import_module(Context *cx, const Graph *module) {
                          .copied_for = NEW_ARRAY(scratch, uint32_t, module->ops.count),
                          .kept = NEW_ARRAY(scratch, bool, module->functions.count)};
     VEC_RESERVE(scratch, importer.operands, 16);
-    index_groups(&importer);
     keep_function(&importer, graph_entry(module));
     for (uint32_t i = 0; i < importer.functions.count; i++)
         copy_function(&importer, importer.functions.items[i]);

@@ -7,6 +7,7 @@
 #include "core/ir/ops.h"
 
 typedef uint32_t ValueId, OpId, RegionId;
+typedef struct Forms Forms;
 
 // Where a request or its debug info puts an op or an argument. Any member may be empty.
 typedef struct {
@@ -76,18 +77,20 @@ typedef struct {
     VEC(Function) functions;
     uint32_t entry;         // index into functions
     bool op_shardings_bind; // they are the user's, as in the JSON form; those in module text are a propagation's
+    bool may_be_legacy;     // its text has an mhlo.sharding or a custom call
     VEC(Op) ops;
     VEC(Value) values;
     VEC(Region) regions;
+    const Forms *forms; // or NULL; only a graph whose ops and types will not change may keep them
 } Graph;
 
 // Allocated in cx->arena.
 Graph *graph_new(Context *cx);
 // Its owner is set when an op takes it, so a region is built before its op.
 RegionId graph_add_region(Graph *graph, const Type *const *argument_types, uint32_t argument_count);
-// The two halves of graph_add_op.
-void graph_make_room_for_op(Graph *graph, Place place);
-OpId graph_take_op(Graph *graph, const Type *const *result_types);
+// The parts of graph_add_op that most ops do without.
+void graph_make_room_for_op(Graph *graph, RegionId parent, uint32_t result_count, Place place);
+const RegionId *graph_take_regions(Graph *graph, const RegionId *regions, uint32_t count);
 // NULL if there is none. It searches the whole list.
 const Function *graph_find_function(const Graph *graph, Str name);
 
@@ -133,7 +136,7 @@ static inline ValueId op_tensor(const Op *op, uint32_t index) {
 }
 
 static inline OpFamily op_family(const Op *op) {
-    return OP_INFO[op->opcode].family;
+    return OP_FAMILIES[op->opcode];
 }
 
 static inline Str op_name(const Op *op) {
@@ -144,13 +147,47 @@ static inline Place op_place(const Op *op) {
     return (Place){op->line, op->column, op->source ? op->source->pointer : NULL};
 }
 
-// Appends `draft` to the region `draft.parent`, with `draft.result_count` new values. Its operands and regions are
-// copied. Fails past the limit on ops. Being inline, it has the draft built in its place, which spares a slow copy.
+// There must be room. With no `types`, the caller sets them.
+static inline ValueId graph_add_values(Graph *graph, const Type *const *types, uint32_t count, OpId op,
+                                       RegionId region) {
+    ValueId first = graph->values.count;
+    Value *values = graph->values.items + first;
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = (Value){.type = types ? types[i] : NULL, .op = op, .region = region};
+    graph->values.count = first + count;
+    return first;
+}
+
+// Appends to `parent` an op like `model`, which is not in this graph, with other operands and new results. Its
+// operands and regions are copied. Fails past the limit on ops.
+__attribute__((always_inline)) static inline Op *graph_add_like(Graph *graph, const Op *model, RegionId parent,
+                                                                const ValueId *operands,
+                                                                const Type *const *result_types) {
+    OpId id = graph->ops.count;
+    uint32_t operand_count = model->operand_count, result_count = model->result_count;
+    Region *region = &graph->regions.items[parent];
+    if (id >= graph->ops.capacity || id >= graph->cx->limits.ops || region->ops.count == region->ops.capacity ||
+        result_count > graph->values.capacity - graph->values.count)
+        graph_make_room_for_op(graph, parent, result_count, op_place(model));
+    context_tick(graph->cx);
+    Op *op = &graph->ops.items[id];
+    *op = *model;
+    op->parent = parent;
+    ValueId *copies = op->operands =
+        operand_count ? arena_alloc_raw(graph->arena, operand_count, sizeof *copies) : NULL;
+    for (uint32_t i = 0; i < operand_count; i++) // too few for memcpy to pay
+        copies[i] = operands[i];
+    op->regions = model->region_count ? graph_take_regions(graph, model->regions, model->region_count) : NULL;
+    op->first_result = graph_add_values(graph, result_types, result_count, id, parent);
+    graph->ops.count = id + 1;
+    region->ops.items[region->ops.count++] = id;
+    return op;
+}
+
+// Likewise, with the parent and the operands of `draft`.
 static inline OpId graph_add_op(Graph *graph, Op draft, const Type *const *result_types) {
-    if (graph->ops.count >= graph->ops.capacity || graph->ops.count >= graph->cx->limits.ops)
-        graph_make_room_for_op(graph, op_place(&draft));
-    graph->ops.items[graph->ops.count] = draft;
-    return graph_take_op(graph, result_types);
+    graph_add_like(graph, &draft, draft.parent, draft.operands, result_types);
+    return graph->ops.count - 1;
 }
 
 // Of the op itself, not of its regions.

@@ -86,30 +86,11 @@ bool mesh_same_device_order(const Mesh *a, const Mesh *b) {
     return a == b || ints_equal(a->device_ids, b->device_ids);
 }
 
-bool axis_can_coexist(AxisRef a, AxisRef b) {
-    if (a.axis != b.axis)
-        return true;
-    return !axis_equal(a, b) && (b.pre_size % (a.pre_size * a.size) == 0 || a.pre_size % (b.pre_size * b.size) == 0);
-}
-
 int64_t axis_stride(const Mesh *mesh, AxisRef ref) {
     int64_t stride = mesh->axes[ref.axis].size / ref.pre_size / ref.size;
     for (uint32_t minor = ref.axis + 1; minor < mesh->axis_count; minor++)
         stride *= mesh->axes[minor].size;
     return stride;
-}
-
-void axes_append(AxisList *list, AxisRef ref) {
-    AxisRef *last = list->count ? &list->items[list->count - 1] : NULL;
-    if (last && last->axis == ref.axis && last->pre_size * last->size == ref.pre_size)
-        last->size *= ref.size;
-    else
-        list->items[list->count++] = ref;
-}
-
-void axes_append_all(AxisList *list, Axes axes) {
-    FOR_EACH (ref, axes)
-        axes_append(list, *ref);
 }
 
 Axes axes_copy(Arena *arena, Axes axes) {
@@ -118,20 +99,6 @@ Axes axes_copy(Arena *arena, Axes axes) {
 
 bool axes_equal(Axes a, Axes b) {
     return a.count == b.count && (a.count == 0 || memcmp(a.items, b.items, a.count * sizeof *a.items) == 0);
-}
-
-int64_t axes_size(Axes axes) {
-    int64_t size = 1;
-    FOR_EACH (ref, axes)
-        size *= ref->size;
-    return size;
-}
-
-bool axes_can_coexist(Axes axes, AxisRef ref) {
-    FOR_EACH (other, axes)
-        if (!axis_can_coexist(*other, ref))
-            return false;
-    return true;
 }
 
 // Positions fit 32 bits, in which division is quicker.

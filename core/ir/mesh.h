@@ -77,7 +77,12 @@ static inline bool axis_equal(AxisRef a, AxisRef b) {
 }
 
 // Whether one tensor can use both: they do not overlap, and one split of the axis yields the two.
-bool axis_can_coexist(AxisRef a, AxisRef b);
+static inline bool axis_can_coexist(AxisRef a, AxisRef b) {
+    if (a.axis != b.axis)
+        return true;
+    return !axis_equal(a, b) && (b.pre_size % (a.pre_size * a.size) == 0 || a.pre_size % (b.pre_size * b.size) == 0);
+}
+
 // How far apart in position two devices are that are neighbours along `ref`.
 int64_t axis_stride(const Mesh *mesh, AxisRef ref);
 
@@ -86,13 +91,37 @@ static inline Axes axes_of(const AxisList *list) {
 }
 
 // Appends `ref`, merged into the last item if it continues it.
-void axes_append(AxisList *list, AxisRef ref);
-void axes_append_all(AxisList *list, Axes axes);
+static inline void axes_append(AxisList *list, AxisRef ref) {
+    AxisRef *last = list->count ? &list->items[list->count - 1] : NULL;
+    if (last && last->axis == ref.axis && last->pre_size * last->size == ref.pre_size)
+        last->size *= ref.size;
+    else
+        list->items[list->count++] = ref;
+}
+
+static inline void axes_append_all(AxisList *list, Axes axes) {
+    FOR_EACH (ref, axes)
+        axes_append(list, *ref);
+}
+
 Axes axes_copy(Arena *arena, Axes axes);
 bool axes_equal(Axes a, Axes b);
+
 // The number of shards that the axes make.
-int64_t axes_size(Axes axes);
-bool axes_can_coexist(Axes axes, AxisRef ref);
+static inline int64_t axes_size(Axes axes) {
+    int64_t size = 1;
+    FOR_EACH (ref, axes)
+        size *= ref->size;
+    return size;
+}
+
+static inline bool axes_can_coexist(Axes axes, AxisRef ref) {
+    FOR_EACH (other, axes)
+        if (!axis_can_coexist(*other, ref))
+            return false;
+    return true;
+}
+
 // Which of those shards the device at `position` holds.
 int64_t axes_index_at(const Mesh *mesh, Axes axes, int64_t position);
 // Puts the list in the mesh's order, merging neighbours.

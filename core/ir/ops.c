@@ -7,6 +7,12 @@ const OpInfo OP_INFO[OPCODE_COUNT] = {
 #undef OP
 };
 
+const uint8_t OP_FAMILIES[OPCODE_COUNT] = {
+#define OP(id, name, family, ...) FAMILY_##family,
+#include "core/ir/ops.def"
+#undef OP
+};
+
 Opcode opcode_named(Str name) {
     for (int opcode = OP_UNKNOWN + 1; opcode < OPCODE_COUNT; opcode++)
         if (str_equal(OP_INFO[opcode].name, name))

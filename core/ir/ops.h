@@ -45,6 +45,8 @@ typedef struct {
 } OpInfo;
 
 extern const OpInfo OP_INFO[OPCODE_COUNT];
+// The families once more, close together, as every pass over a graph reads them.
+extern const uint8_t OP_FAMILIES[OPCODE_COUNT];
 
 // OP_UNKNOWN if no op has this full name. It searches the whole table, so cache the answer.
 Opcode opcode_named(Str name);

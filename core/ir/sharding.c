@@ -95,13 +95,6 @@ const Sharding *sharding_with_combiner(Context *cx, const Sharding *sharding, Op
     return sharding_intern(cx, draft);
 }
 
-int64_t sharding_tile_count(const Sharding *sharding) {
-    int64_t count = 1;
-    for (uint32_t d = 0; sharding && d < sharding->rank; d++)
-        count *= axes_size(sharding->dims[d].axes);
-    return count;
-}
-
 bool sharding_leaves_free(const Sharding *sharding, AxisRef ref) {
     for (uint32_t d = 0; sharding && d < sharding->rank; d++)
         if (!axes_can_coexist(sharding->dims[d].axes, ref))

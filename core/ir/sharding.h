@@ -54,7 +54,13 @@ static inline Axes sharding_axes(const Sharding *sharding, uint32_t dim) {
 }
 
 // Into how many different tiles the dimensions are cut.
-int64_t sharding_tile_count(const Sharding *sharding);
+static inline int64_t sharding_tile_count(const Sharding *sharding) {
+    int64_t count = 1;
+    for (uint32_t d = 0; sharding && d < sharding->rank; d++)
+        count *= axes_size(sharding->dims[d].axes);
+    return count;
+}
+
 // Whether `ref` could be added: no dimension and no unreduced axis is in its way.
 bool sharding_leaves_free(const Sharding *sharding, AxisRef ref);
 // Whether no dimension is open.

@@ -156,7 +156,9 @@ const Type *type_tuple(Context *cx, const Type *const *members, uint32_t count) 
 }
 
 const Type *type_scalar(Context *cx, const Element *element) {
-    return type_tensor(cx, element, (Ints){0});
+    if (!element->scalar)
+        ((Element *)element)->scalar = type_tensor(cx, element, (Ints){0});
+    return element->scalar;
 }
 
 const Type *type_with_element(Context *cx, const Type *tensor, const Element *element) {

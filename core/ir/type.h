@@ -17,6 +17,7 @@ typedef struct {
     Str name; // as MLIR spells it: "i1", "ui8", "bf16", "f8E4M3FN", "complex<f32>"
     ElementKind kind;
     uint32_t bits;
+    const struct Type *scalar; // once type_scalar has been asked for it
 } Element;
 
 typedef enum { TYPE_TENSOR, TYPE_TOKEN, TYPE_TUPLE, TYPE_OPAQUE } TypeKind;

@@ -1,4 +1,5 @@
-// Most values are called %0, %1, ... in order, so an array by that number is the quickest table of their names.
+// MLIR prints most names as one of a few stems and a number, as in %12 and %cst_3. An array by that number is the
+// quickest table of them.
 #ifndef SHARDD_IR_VALUE_NAME_H
 #define SHARDD_IR_VALUE_NAME_H
 
@@ -6,22 +7,40 @@
 
 enum { MAX_NAME_DIGITS = 6 };
 
-// NO_ID unless the text is a short number with no leading zero.
-static inline uint32_t name_digits_number(Str digits) {
-    if (!digits.size || digits.size > MAX_NAME_DIGITS || (digits.data[0] == '0' && digits.size > 1))
-        return NO_ID;
-    uint32_t number = 0;
-    for (size_t i = 0; i < digits.size; i++) {
-        if (digits.data[i] < '0' || digits.data[i] > '9')
-            return NO_ID;
-        number = 10 * number + (uint32_t)(digits.data[i] - '0');
-    }
-    return number;
+typedef enum { STEM_NONE, STEM_ARG, STEM_C, STEM_CST, STEM_COUNT, STEM_OTHER = STEM_COUNT } NameStem;
+
+// Fewer digits after a word bound the arrays that a short text can ask for.
+static const struct {
+    uint8_t size, most_digits;
+} NAME_STEMS[] = {[STEM_NONE] = {1, MAX_NAME_DIGITS}, [STEM_ARG] = {4, 5}, [STEM_C] = {3, 5}, [STEM_CST] = {5, 5}};
+
+static inline NameStem name_stem(Str text) {
+    return str_starts_with(text, STR("%cst_"))  ? STEM_CST
+           : str_starts_with(text, STR("%c_"))  ? STEM_C
+           : str_starts_with(text, STR("%arg")) ? STEM_ARG
+                                                : STEM_NONE;
 }
 
-// NO_ID unless the name is % and such a number.
-static inline uint32_t value_name_number(Str name) {
-    return name.size && name.data[0] == '%' ? name_digits_number((Str){name.data + 1, name.size - 1}) : NO_ID;
+typedef struct {
+    Str text;
+    NameStem stem;
+    uint32_t number;
+} ValueName;
+
+static inline ValueName value_name_of(Str text) {
+    NameStem stem = text.size > 1 && text.data[1] <= '9' ? STEM_NONE : name_stem(text);
+    size_t first = NAME_STEMS[stem].size, digits = text.size - first;
+    if (text.size <= first || text.data[0] != '%' || digits > NAME_STEMS[stem].most_digits ||
+        (text.data[first] == '0' && digits > 1))
+        return (ValueName){text, STEM_OTHER, NO_ID};
+    uint32_t number = 0;
+    for (size_t i = first; i < text.size; i++) {
+        unsigned digit = (unsigned)(text.data[i] - '0');
+        if (digit > 9)
+            return (ValueName){text, STEM_OTHER, NO_ID};
+        number = 10 * number + digit;
+    }
+    return (ValueName){text, stem, number};
 }
 
 #endif

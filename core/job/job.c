@@ -2,6 +2,7 @@
 
 #include "core/import/import.h"
 #include "core/ir/constrain.h"
+#include "core/ir/forms.h"
 #include "core/legacy/legacy.h"
 #include "core/text/text.h"
 
@@ -32,6 +33,7 @@ void job_import(Job *job, Graph *module, const Mesh *mesh) {
     kernels_state_rules(cx, job->costs.kernels, graph);
     trip_counts_mark(graph, job->costs.trip_counts.items, job->costs.trip_counts.count);
     cost_check_slice_axes(cx, &job->costs, graph->meshes.items, graph->meshes.count);
+    graph->forms = graph_forms(graph->arena, graph);
     job->graph = graph;
     job->mesh = main_mesh(cx, job->graph, mesh);
     job->names = names_new(cx, job->graph);
@@ -59,8 +61,7 @@ bool job_binds(const Job *job, ValueId id) {
 static const Graph *with_binding_constraints(const Job *job, WrittenShardings *shardings) {
     const Graph *graph = job->graph;
     Constraints constraints = {0};
-    bool may_bind = job->given.values || graph->op_shardings_bind;
-    for (ValueId id = 0; may_bind && id < graph->values.count; id++) {
+    for (ValueId id = 0; job_may_bind(job) && id < graph->values.count; id++) {
         if (!job_binds(job, id) || !shardings->values[id] || op_family(graph_producer(graph, id)) == FAMILY_MARKER)
             continue;
         constraints = constraints.of_value ? constraints : constraints_new(graph);

@@ -66,6 +66,10 @@ ReportSubject job_report_subject(const Job *job);
 // written by a propagation: JAX puts its users' wishes in constraints.
 bool job_binds(const Job *job, ValueId value);
 
+static inline bool job_may_bind(const Job *job) {
+    return job->given.values || job->graph->op_shardings_bind;
+}
+
 // Appends the module with every sharding written on it. `escape` may be NULL.
 void job_write_module(Job *job, Buffer *out, Escape escape);
 void job_write_program(Job *job, Buffer *out, Escape escape);

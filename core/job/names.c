@@ -12,8 +12,8 @@ typedef struct {
 typedef struct {
     Name *items;
     uint32_t count;
-    void **numbered; // to an item, by value_name_number
-    Table others;    // likewise, by text
+    uint32_t *numbered[STEM_COUNT]; // 1 + the item that has the name, or 0; by numbers below `count`
+    Table others;                   // likewise, by text
 } NameSet;
 
 struct Names {
@@ -25,39 +25,58 @@ struct Names {
 };
 
 static NameSet name_set_new(Context *cx, uint32_t count) {
-    return (NameSet){NEW_ARRAY(cx->lasting, Name, count), count, NEW_ARRAY(cx->lasting, void *, count), {0}};
+    return (NameSet){.items = NEW_ARRAY(cx->lasting, Name, count), .count = count};
+}
+
+static uint32_t *holder_by_text(Arena *arena, NameSet *set, Str text) {
+    void **slot = table_slot(arena, &set->others, text.data, text.size);
+    return *slot ? *slot : (*slot = NEW(arena, uint32_t));
+}
+
+static inline uint32_t *holder_of(Arena *arena, NameSet *set, Str text) {
+    ValueName name = value_name_of(text);
+    if (name.number >= set->count)
+        return holder_by_text(arena, set, text);
+    if (!set->numbered[name.stem])
+        set->numbered[name.stem] = NEW_ARRAY(arena, uint32_t, set->count);
+    return &set->numbered[name.stem][name.number];
 }
 
 // Gives item `index` the text, unless another has it. Returns the one that has it.
-static inline Name *offer(Names *names, NameSet *set, uint32_t index, Str text) {
-    uint32_t number = value_name_number(text);
-    void **slot = number < set->count ? &set->numbered[number]
-                                      : table_slot(names->cx->lasting, &set->others, text.data, text.size);
-    if (!*slot) {
+__attribute__((always_inline)) static inline Name *offer(Names *names, NameSet *set, uint32_t index, Str text) {
+    uint32_t *holder = holder_of(names->cx->lasting, set, text);
+    if (!*holder) {
         set->items[index] = (Name){text.data, (uint32_t)text.size, (uint32_t)text.size, 0};
-        *slot = &set->items[index];
+        *holder = index + 1;
     }
-    return *slot;
+    return &set->items[*holder - 1];
 }
 
-// Takes `wanted`, which must last, or else the first free name that has a number after it. Returns the index
-// of the item that has `wanted` itself.
-static uint32_t claim(Names *names, NameSet *set, uint32_t index, Str wanted) {
-    Name *own = &set->items[index], *first = offer(names, set, index, wanted);
+static void claim_numbered(Names *names, NameSet *set, uint32_t index, Name *first) {
+    Name *own = &set->items[index];
     Buffer *draft = &names->draft;
     for (const Name *holder = first; holder != own;) {
         draft->size = 0;
-        buffer_add(draft, wanted);
+        buffer_add(draft, (Str){first->text, first->size});
         buffer_add_char(draft, '~');
         buffer_add_int(draft, ++first->clone_count + 1);
         holder = offer(names, set, index, arena_str(names->cx->lasting, buffer_str(draft)));
     }
-    own->shared_size = (uint32_t)wanted.size;
+    own->shared_size = first->size;
+}
+
+// Takes `wanted`, which must last, or else the first free name that has a number after it. Returns the index
+// of the item that has `wanted` itself.
+static inline uint32_t claim(Names *names, NameSet *set, uint32_t index, Str wanted) {
+    Name *first = offer(names, set, index, wanted);
+    if (first == &set->items[index])
+        return index;
+    claim_numbered(names, set, index, first);
     return (uint32_t)(first - set->items);
 }
 
 // function/own#index, without a function that is empty or an index of -1.
-static Str compose(Names *names, Str function, Str own, const char *mark, int64_t index) {
+static inline Str compose(Names *names, Str function, Str own, const char *mark, int64_t index) {
     if (function.size == 0 && index < 0)
         return own;
     Buffer *draft = &names->draft;
@@ -111,8 +130,7 @@ static bool are_clones(const Graph *graph, ValueId a, ValueId b) {
     return one && other && one->line == other->line;
 }
 
-static void name_value(Names *names, ValueId value, Str function, Str own, int64_t index) {
-    context_tick(names->cx);
+static inline void name_value(Names *names, ValueId value, Str function, Str own, int64_t index) {
     ValueId first = claim(names, &names->values, value, compose(names, function, own, "#", index));
     if (first != value && !are_clones(names->graph, first, value))
         names->values.items[value].shared_size = names->values.items[value].size;
@@ -121,12 +139,8 @@ static void name_value(Names *names, ValueId value, Str function, Str own, int64
 
 static void name_results(Names *names, const Op *op, Str function) {
     const Value *results = names->graph->values.items + op->first_result;
-    uint32_t number = op->result_count == 1 && !function.size ? value_name_number(results->name) : NO_ID;
-    if (number < names->values.count && !names->values.numbered[number]) { // as for most, so spare them the rest
-        names->values.numbered[number] = &names->values.items[op->first_result];
-        names->values.items[op->first_result] =
-            (Name){results->name.data, (uint32_t)results->name.size, (uint32_t)results->name.size, 0};
-        names->inner.items[names->inner.count++] = op->first_result;
+    if (op->result_count == 1 && results->name.size) {
+        name_value(names, op->first_result, function, results->name, -1);
         return;
     }
     Str unnamed = op->source && op->source->name.size ? op->source->name : op_name(op);
@@ -150,6 +164,7 @@ static void name_region(Names *names, RegionId id, Str function) {
     }
     FOR_EACH (op_id, region->ops) {
         const Op *op = graph_op(graph, *op_id);
+        context_tick(names->cx);
         name_results(names, op, function);
         for (uint32_t r = 0; r < op->region_count && !(OP_INFO[op->opcode].traits & TRAIT_SCALAR_BODY); r++)
             name_region(names, op->regions[r],
@@ -162,7 +177,7 @@ static void name_inner_values(Names *names) {
         return;
     const Graph *graph = names->graph;
     names->values = name_set_new(names->cx, graph->values.count);
-    table_reserve(names->cx->lasting, &names->values.others, graph->values.count / 4);
+    table_reserve(names->cx->lasting, &names->values.others, graph->values.count / 16);
     VEC_RESERVE(names->cx->lasting, names->inner, graph->values.count);
     name_inputs(names, &names->values, first_input(graph));
     name_region(names, graph_entry(graph)->body, STR(""));

@@ -3,12 +3,15 @@
 
 #include "core/job/job.h"
 
+#include "core/ir/forms.h"
 #include "core/partition/partition.h"
 #include "core/rules/callback.h"
 #include "core/text/text.h"
 
 static const bool *pinned_values(const Job *job) {
     const Graph *graph = job->graph;
+    if (!job_may_bind(job))
+        return NULL;
     bool *pinned = NEW_ARRAY(job->cx->lasting, bool, graph->values.count);
     for (ValueId id = 0; id < graph->values.count; id++)
         pinned[id] = job_binds(job, id);
@@ -36,6 +39,8 @@ ReportSubject job_report_subject(const Job *job) {
 }
 
 static void warn_of_callbacks(const Job *job) {
+    if (!graph_may_have(job->graph, OP_CUSTOM_CALL))
+        return;
     FOR_EACH (op, job->graph->ops)
         if (op->result_count && callback_decides(op)) {
             warn(job->cx, "partitioning_assumed", op->first_result,

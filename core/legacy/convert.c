@@ -66,10 +66,6 @@ static void collect_ports(Converter *converter, Function *function) {
         collect(converter, &port->attrs, (Site){.place = place, .type = port->type, .sharding = &port->sharding});
 }
 
-static bool calls(const Op *op, const char *target) {
-    return op->opcode == OP_CUSTOM_CALL && str_is(attrs_text(op->attrs, KEY_CALL_TARGET_NAME), target);
-}
-
 static void declare(Graph *module, const Mesh *mesh) {
     FOR_EACH (known, module->meshes)
         if (*known == mesh)
@@ -198,16 +194,18 @@ static void convert_site(const Converter *converter, const Site *site) {
         Value *result = &converter->module->values.items[op->first_result + i];
         apply(converter, site, i, op->result_count, result->type, &result->sharding);
     }
-    if (calls(op, "Sharding"))
+    if (op_calls(op, "Sharding"))
         make_constraint(converter, op);
 }
 
 void legacy_convert(Graph *module, const Mesh *mesh) {
+    if (!module->may_be_legacy)
+        return;
     Converter converter = {.cx = module->cx, .module = module};
     FOR_EACH (function, module->functions)
         collect_ports(&converter, function);
     FOR_EACH (op, module->ops) {
-        if (calls(op, "SPMDFullToShardShape") || calls(op, "SPMDShardToFullShape"))
+        if (op_calls(op, "SPMDFullToShardShape") || op_calls(op, "SPMDShardToFullShape"))
             fail_manual_tiling(converter.cx, op_place(op));
         if (op->attrs && op->attrs->items[0]->key == KEY_OTHER)
             collect(&converter, &op->attrs, (Site){.place = op_place(op), .op = op});

@@ -1,6 +1,8 @@
 // Functions and control flow. It walks the imported graph, and emits the nodes that each op was given.
 #include "core/partition/emit.h"
 
+#include "core/partition/search/candidates.h"
+
 #include <stdlib.h>
 
 static void emit_region(Emitter *emitter, RegionId region);
@@ -155,7 +157,8 @@ static ValueId stored_if_dear(Emitter *emitter, const FlowNode *node, uint32_t i
 static void emit_node(Emitter *emitter, NodeId id) {
     const FlowNode *node = node_of(emitter, id);
     ValueId *results = &emitter->value_of[node->first_wire];
-    if (!emitter->search->unit_of[id] || node->role == ROLE_TEST)
+    const Unit *unit = emitter->search->unit_of[id];
+    if (!unit || node->role == ROLE_TEST)
         return;
     if (node->role != ROLE_OP) {
         *results = emit_input(emitter, id, 0);
@@ -165,15 +168,17 @@ static void emit_node(Emitter *emitter, NodeId id) {
                                     ? few
                                     : NEW_ARRAY(emitter->search->arena, ValueId, node->input_count);
     for (uint32_t i = 0; i < node->input_count; i++)
-        operands[i] = stored_if_dear(emitter, node, i, emit_input(emitter, id, i));
+        operands[i] = unit->takes_as_made && unit->pool->stated[i]
+                          ? emitter->value_of[flow_use(emitter->flow, node, i)->wire]
+                          : stored_if_dear(emitter, node, i, emit_input(emitter, id, i));
     OpId first = emitter->spmd->graph->ops.count;
     if (node->kind->only_on)
         emit_on_one_device(emitter, id, operands, results);
     else
-        emit_op(emitter, node, search_chosen(emitter->search, id), operands, results);
+        emit_op(emitter, node, unit->strategy, operands, results);
     if (node->movement)
         hand_down_attributes(emitter->spmd, graph_op(emitter->flow->graph, node->op), first);
-    for (uint32_t i = 0; i < node->output_count; i++)
+    for (uint32_t i = 0; !unit->gives_as_made && i < node->output_count; i++)
         emit_early_reshards(emitter, node->first_wire + i);
 }
 
@@ -239,6 +244,8 @@ static Function emit_function(Emitter *emitter, Function function) {
     NodeRun run = emitter->flow->runs[graph_terminator(graph, original) - graph->ops.items];
     NodeRun inputs = {run.first, function.argument_count}, outputs = {run.first + inputs.count, function.result_count};
     function.body = open_region(emitter, original, inputs, 0);
+    Graph *program = emitter->spmd->graph;
+    VEC_RESERVE(program->arena, program->regions.items[function.body].ops, graph_region(graph, original)->ops.count);
     emit_region(emitter, original);
     close_region(emitter, OP_FUNC_RETURN, outputs, 0);
     function.arguments = local_ports(emitter, function.arguments, inputs);
@@ -283,6 +290,7 @@ Program *emit_program(Search *search) {
     Emitter emitter = {.search = search,
                        .flow = flow,
                        .spmd = spmd,
+                       .has_forcing_op = search_has_forcing_op(search),
                        .value_of = NEW_ARRAY(search->arena, ValueId, (size_t)flow->wires.count + 1),
                        .region_of = NEW_ARRAY(search->arena, RegionId, flow->scopes.count)};
     FOR_EACH (function, flow->graph->functions) {

@@ -12,6 +12,7 @@ typedef struct {
     RegionId *region_of; // by scope
     Table inner_shards;  // as SharedUses.shards, by sharing and the scope of a loop
     Table free_values;   // by wire, layout and region
+    bool has_forcing_op;
 } Emitter;
 
 // emit.c
@@ -28,7 +29,9 @@ void emit_op(Emitter *emitter, const FlowNode *node, const Strategy *strategy, c
              ValueId *results);
 
 // fallback.c
+// Whether any op has an operand gathered because it cannot take it as it is.
+bool search_has_forcing_op(Search *search);
 // Makes `transfer` a fallback if it feeds an op that cannot be split as its operand is.
-void transfer_note_fallback(Search *search, uint32_t use, Transfer *transfer);
+void transfer_note_fallback(const Emitter *emitter, uint32_t use, Transfer *transfer);
 
 #endif

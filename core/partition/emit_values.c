@@ -40,7 +40,7 @@ static ValueId move(Emitter *emitter, uint32_t use, ValueId shard, const Layout 
     note_value(spmd, shard, first, value);
     Transfer *transfer = end_transfer(spmd, first);
     if (transfer && emitter->search->sharing_of[use])
-        transfer_note_fallback(emitter->search, use, transfer);
+        transfer_note_fallback(emitter, use, transfer);
     return shard;
 }
 
@@ -48,6 +48,14 @@ void emit_op(Emitter *emitter, const FlowNode *node, const Strategy *strategy, c
              ValueId *results) {
     Spmd *spmd = emitter->spmd;
     const Op *op = graph_op(emitter->flow->graph, node->op);
+    if (strategy->only_copies) {
+        spmd->source = node->op;
+        Op *copy = spmd_add_like(spmd, op, operands, &strategy->layouts[op->operand_count]->local);
+        copy->attrs = strategy->local_attrs;
+        *results = copy->first_result;
+        spmd->program->notes.items[spmd->graph->ops.count - 1].value = op->first_result;
+        return;
+    }
     Collective written = op_collective(op);
     if (written != COLLECTIVE_COUNT && spmd->forbidden >> written & 1)
         fail(spmd->cx, FAULT_UNSUPPORTED, "collective_unavailable", op_place(op),

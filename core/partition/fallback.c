@@ -51,6 +51,19 @@ static const char *cause_of(Arena *arena, const FlowNode *node, uint32_t input, 
                : arena_format(arena, "along dimension %d a shard would need elements from too many others", moved).data;
 }
 
+bool search_has_forcing_op(Search *search) {
+    FOR_EACH (each, search->order) {
+        const FlowNode *node = &search->flow->nodes.items[(*each)->first_node];
+        for (uint32_t i = 0; node->role == ROLE_OP && i < node->input_count; i++) {
+            const Layout *stated = search->stated[flow_use(search->flow, node, i)->wire];
+            if (stated && unit_layouts(*each)[i]->bytes > stated->bytes &&
+                !takes_as_is(search, node, i, layout_finished(search->layouts, stated)))
+                return true;
+        }
+    }
+    return false;
+}
+
 // Follows a wire for as long as it is held in larger shards than propagation gave it.
 static bool find_forcing_op(Search *search, WireId id, Transfer *transfer, int *steps_left) {
     const Flow *flow = search->flow;
@@ -74,9 +87,10 @@ static bool find_forcing_op(Search *search, WireId id, Transfer *transfer, int *
     return false;
 }
 
-void transfer_note_fallback(Search *search, uint32_t use, Transfer *transfer) {
+void transfer_note_fallback(const Emitter *emitter, uint32_t use, Transfer *transfer) {
+    Search *search = emitter->search;
     int steps_left = MAX_STEPS;
-    if (sharding_tile_count(transfer->to) < sharding_tile_count(transfer->from) &&
+    if (emitter->has_forcing_op && sharding_tile_count(transfer->to) < sharding_tile_count(transfer->from) &&
         find_forcing_op(search, search->flow->uses.items[use].wire, transfer, &steps_left))
         transfer->kind = TRANSFER_FALLBACK;
 }

@@ -2,7 +2,7 @@
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/trip_counts.h"
-#include "core/partition/signature.h"
+#include "core/ir/signature.h"
 
 enum {
     MAX_FREE_DEPTH = 256, // bounds the recursion that makes a free value; JAX's random numbers take half as many ops
@@ -27,10 +27,10 @@ typedef struct {
     Flow *flow;
     Liveness live;
     Movements movements;
-    bool *is_added;                 // by OpId: a movement that has its wire
-    WireId *wire_of;                // by ValueId
-    Table earlier;                  // the first of each distinct pure op
-    VEC(FirstReader) first_readers; // by WireId
+    bool *is_added;                   // by OpId: a movement that has its wire
+    WireId *wire_of;                  // by ValueId
+    Table earlier, earlier_movements; // the first of each distinct pure op
+    VEC(FirstReader) first_readers;   // by WireId
     Signature key;
     ScopeId scope;
     const Zone *zone;
@@ -38,7 +38,7 @@ typedef struct {
 
 static void add_region(Builder *builder, RegionId region);
 
-static NodeId add_node(Builder *builder, NodeRole role, OpId op, uint32_t slot, uint32_t input_count) {
+static inline NodeId add_node(Builder *builder, NodeRole role, OpId op, uint32_t slot, uint32_t input_count) {
     Flow *flow = builder->flow;
     Arena *arena = builder->cx->lasting;
     NodeId id = flow->nodes.count;
@@ -60,7 +60,7 @@ static void connect(Builder *builder, NodeId node, uint32_t input, ValueId value
 }
 
 // The wire is the next output of the latest node.
-static Wire *add_wire(Builder *builder, ValueId value) {
+static inline Wire *add_wire(Builder *builder, ValueId value) {
     Flow *flow = builder->flow;
     NodeId node = flow->nodes.count - 1;
     flow->nodes.items[node].output_count++;
@@ -129,19 +129,22 @@ static uint64_t setting_of(const Builder *builder, bool is_free) {
     return (uint64_t)(is_free ? NO_ID : builder->scope) << 32 | (builder->zone->id + 1);
 }
 
-static inline void **earlier_slot(Builder *builder, const ValueId *operands, uint32_t count, uint64_t setting) {
-    signature_add(&builder->key, setting);
+static inline void **earlier_slot(Builder *builder, Table *table, const ValueId *operands, uint32_t count,
+                                  uint64_t setting) {
+    uint32_t start = builder->key.words.count;
+    uint64_t *words = signature_of_size(&builder->key, (size_t)start + 1 + count) + start;
+    words[0] = setting;
     for (uint32_t i = 0; i < count; i++)
-        signature_add(&builder->key, builder->wire_of[operands[i]]);
-    return signature_slot(&builder->key, builder->scratch, &builder->earlier);
+        words[1 + i] = builder->wire_of[operands[i]];
+    return signature_slot(&builder->key, builder->scratch, table);
 }
 
 static void **op_slot(Builder *builder, const Op *op, uint64_t setting) {
-    Signature *key = &builder->key;
-    signature_start(key, builder->graph, op);
-    if (op_family(op) == FAMILY_MARKER)
-        signature_add(key, graph_value(builder->graph, op->first_result)->sharding->id);
-    return earlier_slot(builder, op->operands, op->operand_count, setting);
+    const Sharding *asked =
+        op_family(op) == FAMILY_MARKER ? graph_value(builder->graph, op->first_result)->sharding : NULL;
+    *signature_of_size(&builder->key, 1) =
+        (uint64_t)(asked ? asked->id : NO_ID) << 32 | builder->flow->forms->of_op[op - builder->graph->ops.items];
+    return earlier_slot(builder, &builder->earlier, op->operands, op->operand_count, setting);
 }
 
 static FirstReader *first_reader(Builder *builder, const Op *op) {
@@ -157,15 +160,17 @@ static FirstReader *first_reader(Builder *builder, const Op *op) {
 static void **find_earlier(Builder *builder, const Op *op, bool is_free) {
     if (op_has_effect(op) || op_family(op) == FAMILY_OPAQUE || op_family(op) == FAMILY_COLLECTIVE)
         return NULL;
+    if (is_free) // most of which do repeat
+        return op_slot(builder, op, setting_of(builder, true));
     FirstReader *first = first_reader(builder, op);
     if (!first->setting) {
-        first->setting = setting_of(builder, is_free);
+        first->setting = setting_of(builder, false);
         return &first->op;
     }
     if (first->op && !first->is_in_table)
         *op_slot(builder, first->op, first->setting) = first->op;
     first->is_in_table = true;
-    return op_slot(builder, op, setting_of(builder, is_free));
+    return op_slot(builder, op, setting_of(builder, false));
 }
 
 static void add_test(Builder *builder, OpId id, ValueId value) {
@@ -252,7 +257,8 @@ static void add_movement(Builder *builder, OpId first) {
         builder->is_added[id] = true;
         builder->key.words.count = 0;
         signature_add_movement(&builder->key, builder->graph, builder->movements.of_op[id]);
-        void **earlier = earlier_slot(builder, operands, count, setting_of(builder, depth > 0));
+        void **earlier =
+            earlier_slot(builder, &builder->earlier_movements, operands, count, setting_of(builder, depth > 0));
         if (*earlier) {
             add_repeat(builder, id, op, *earlier);
             continue;
@@ -540,6 +546,7 @@ Flow *flow_build(Context *cx, const Graph *graph, PartitionerSetup setup) {
     Arena *scratch = arena_open(cx);
     Flow *flow = NEW(cx->lasting, Flow);
     flow->graph = graph;
+    flow->forms = graph_forms(cx->lasting, graph);
     flow->contents = contents_find(cx->lasting, graph, setup.given.values);
     flow->everywhere = sharding_replicated(cx, mesh_in_use(cx, graph, setup.given), 0);
     flow->device_count = flow->everywhere->mesh->device_count;
@@ -549,7 +556,6 @@ Flow *flow_build(Context *cx, const Graph *graph, PartitionerSetup setup) {
                        .scratch = scratch,
                        .graph = graph,
                        .pinned = setup.pinned,
-
                        .flow = flow,
                        .live = liveness_find(scratch, graph, false),
                        .wire_of = NEW_ARRAY(scratch, WireId, graph->values.count),
@@ -560,6 +566,8 @@ Flow *flow_build(Context *cx, const Graph *graph, PartitionerSetup setup) {
     VEC_RESERVE(cx->lasting, flow->nodes, (size_t)graph->ops.count + graph_entry(graph)->argument_count);
     table_reserve(scratch, &builder.earlier, graph->ops.count / 4);
     VEC_RESERVE(scratch, builder.first_readers, graph->values.count);
+    VEC_RESERVE(cx->lasting, flow->order, graph->ops.count);
+    VEC_RESERVE(cx->lasting, flow->repeats, graph->ops.count / 2);
     VEC_RESERVE(cx->lasting, flow->wires, graph->values.count);
     VEC_RESERVE(cx->lasting, flow->uses, 2 * (size_t)graph->ops.count);
     flow->needed = COPY_ARRAY(cx->lasting, builder.live.ops, graph->ops.count);

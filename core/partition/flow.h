@@ -5,6 +5,7 @@
 #define SHARDD_PARTITION_FLOW_H
 
 #include "core/analysis/contents.h"
+#include "core/ir/forms.h"
 #include "core/partition/layout.h"
 #include "core/partition/movement/movement.h"
 #include "core/partition/partition.h"
@@ -79,6 +80,7 @@ typedef struct {
 
 typedef struct {
     const Graph *graph;
+    const Forms *forms;
     const uint8_t *contents; // by ValueId
     const Zone *everywhere;  // the zone outside manual computations
     int64_t device_count;

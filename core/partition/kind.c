@@ -79,15 +79,15 @@ static const Mesh *device_of_effect(Catalog *catalog, const Op *op, const Zone *
     return mesh_intern(catalog->cx, STR("first_device"), NULL, 0, INTS(0), NOWHERE);
 }
 
-// Lowerings may look at constant operands: padding values, initial values, places.
+// Lowerings may look at constant operands: padding values, initial values, places, scales.
+static bool looks_at_constants(const Op *op) {
+    return op_family(op) != FAMILY_ELEMENTWISE || op->opcode == OP_MULTIPLY || op->opcode == OP_DIVIDE;
+}
+
 static void add_constants(Signature *key, const Flow *flow, const FlowNode *node, const Op *op) {
-    bool scales = op->opcode == OP_MULTIPLY || op->opcode == OP_DIVIDE;
-    if (op_family(op) == FAMILY_ELEMENTWISE && !scales)
-        return;
     for (uint32_t i = 0; i < op->operand_count; i++) {
         double number = 0;
-        bool may_be_constant = !scales || flow_wire(flow, node, i)->free_depth;
-        if (!may_be_constant || !value_constant(flow->graph, op->operands[i], &number))
+        if (!flow_wire(flow, node, i)->free_depth || !value_constant(flow->graph, op->operands[i], &number))
             continue;
         uint64_t bits;
         memcpy(&bits, &number, sizeof bits);
@@ -125,7 +125,20 @@ static Kind *movement_kind(Catalog *catalog, const FlowNode *node, Kind kind) {
     return *slot = COPY_ARRAY(lasting, &kind, 1);
 }
 
-Kind *catalog_kind(Catalog *catalog, const FlowNode *node) {
+// Elementwise ops are split and priced alike whatever they compute, unless they differ in which terms they hand on.
+static void start_key(Signature *key, const Flow *flow, const FlowNode *node, const Kind *kind) {
+    const Op *op = kind->op;
+    if (op_family(op) != FAMILY_ELEMENTWISE) {
+        *signature_of_size(key, 1) = flow->forms->of_op[node->op];
+        add_constants(key, flow, node, op);
+        return;
+    }
+    signature_start_with_types(key, flow->graph, op);
+    signature_add(key, (uintptr_t)op->attrs);
+    signature_add(key, (uint64_t)kind->linear_in[0] << 32 | kind->linear_in[1]);
+}
+
+static Kind *find_kind(Catalog *catalog, const FlowNode *node) {
     const Flow *flow = catalog->flow;
     const Op *op = graph_op(flow->graph, node->op);
     Kind kind = {.graph = flow->graph, .op = op, .zone = node->zone, .tensor_count = node_tensor_count(node)};
@@ -138,12 +151,10 @@ Kind *catalog_kind(Catalog *catalog, const FlowNode *node) {
     if (op_family(op) != FAMILY_INDEXING && !op_may_carry_terms(flow->graph, op))
         kind.moved = kind.keeps_bits = 0; // so that more ops are of one kind
     Signature *key = &catalog->key;
-    signature_start(key, flow->graph, op);
+    kind_find_linear_operands(&kind, flow->graph);
+    start_key(key, flow, node, &kind);
     signature_add(key, (uint64_t)kind.moved << 1 | kind.keeps_bits);
     signature_add(key, (uint64_t)kind.zone->id << 32 | (kind.only_on ? kind.only_on->id : NO_ID));
-    for (uint32_t i = 0; i < op->operand_count; i++)
-        signature_add(key, (uintptr_t)graph_type(flow->graph, op->operands[i]));
-    add_constants(key, flow, node, op);
     if (op_family(op) == FAMILY_INDEXING)
         signature_add_places(key, flow->graph, op);
     bool rule_reads_operands = op->opcode == OP_GATHER || op->opcode == OP_SCATTER;
@@ -158,6 +169,30 @@ Kind *catalog_kind(Catalog *catalog, const FlowNode *node) {
     if (!rule_reads_operands && !kind.only_on)
         find_ways(catalog, &kind);
     kind.rule = rules_for(catalog->rules, flow->graph, op);
-    kind_find_linear_operands(&kind, flow->graph);
     return *slot = COPY_ARRAY(catalog->cx->lasting, &kind, 1);
+}
+
+// For most ops, all that find_kind looks at follows from the form, the zone, the contents and which free wires they
+// read.
+Kind *catalog_kind(Catalog *catalog, const FlowNode *node) {
+    enum { MOST_INPUTS = 3 };
+    const Flow *flow = catalog->flow;
+    const Op *op = graph_op(flow->graph, node->op);
+    if (node->movement || node->input_count > MOST_INPUTS || op->result_count != 1 ||
+        op_family(op) == FAMILY_INDEXING || op_has_effect(op))
+        return find_kind(catalog, node);
+    struct {
+        FormId form;
+        uint32_t zone, contents;
+        WireId free[MOST_INPUTS]; // plus one
+    } key = {flow->forms->of_op[node->op], node->zone->id, flow->contents[op->first_result] == CONTENTS_MOVED, {0}};
+    for (uint32_t i = 0; i < node->input_count; i++) {
+        WireId id = flow_use(flow, node, i)->wire;
+        const Wire *wire = &flow->wires.items[id];
+        key.contents = key.contents << 1 | (flow->contents[wire->value] == CONTENTS_MOVED);
+        key.free[i] = wire->free_depth && looks_at_constants(op) ? id + 1 : 0;
+    }
+    void **slot =
+        table_slot_of_words(catalog->cx->lasting, &catalog->kinds_by_inputs, &key, sizeof key / sizeof(uint64_t));
+    return *slot ? *slot : (*slot = find_kind(catalog, node));
 }

@@ -21,6 +21,11 @@ static uint64_t order_of(const Sharding *sharding, Opcode combiner) {
     return order;
 }
 
+static float *new_row(Arena *arena) {
+    float *row = arena_alloc_raw(arena, LAYOUT_ROW + 1, sizeof *row);
+    return memset(row, 0xBF, (LAYOUT_ROW + 1) * sizeof *row); // about -1.5
+}
+
 Layout *layout_intern(Layouts *layouts, const Type *type, const Sharding *sharding, Opcode combiner) {
     Context *cx = layouts->cx;
     combiner = sharding->unreduced.count ? combiner : OP_ADD;
@@ -31,14 +36,20 @@ Layout *layout_intern(Layouts *layouts, const Type *type, const Sharding *shardi
     while (layouts->counts.count <= type->id)
         VEC_PUSH(cx->lasting, layouts->counts, 0);
     const Type *local = sharding_local_type(cx, sharding, type);
-    Layout layout = {type,
-                     local,
-                     sharding,
-                     combiner,
-                     layouts->counts.items[type->id]++,
-                     (double)type_bytes(local),
-                     NULL,
-                     order_of(sharding, combiner)};
+    if (!layouts->blank_row)
+        layouts->blank_row = new_row(cx->lasting);
+    uint32_t index = layouts->counts.items[type->id]++;
+    Layout layout = {.type = type,
+                     .local = local,
+                     .sharding = sharding,
+                     .combiner = combiner,
+                     .uses_axes = uses_axes(sharding),
+                     .index = index,
+                     .bytes = (double)type_bytes(local),
+                     .column = index < LAYOUT_ROW ? index : LAYOUT_ROW,
+                     .rows = {layouts->blank_row, layouts->blank_row},
+                     .order = order_of(sharding, combiner),
+                     .sketch = reshard_sketch(layouts->resharder, sharding)};
     return *slot = COPY_ARRAY(cx->lasting, &layout, 1);
 }
 
@@ -93,20 +104,27 @@ static const Sharding *stopover(Context *cx, const Layout *from, const Layout *t
     return changes_combiner ? sharding_with_unreduced(cx, to->sharding, (Axes){0}) : to->sharding;
 }
 
-float layout_find_seconds(Layouts *layouts, Layout *from, const Layout *to) {
-    double seconds = 0;
-    if (from != to && from->type->element_count > 0 && from->type->kind == TYPE_TENSOR)
-        seconds = reshard_seconds(layouts->resharder, from->type, from->sharding, stopover(layouts->cx, from, to));
+static double move_seconds(Layouts *layouts, Pricing pricing, const Layout *from, const Layout *to) {
+    if (from->type->element_count == 0 || from->type->kind != TYPE_TENSOR)
+        return 0;
+    const Sharding *target = stopover(layouts->cx, from, to);
+    double guess = pricing == PRICING_GUESSED && target == to->sharding
+                       ? reshard_guess_seconds(layouts->resharder, from->sketch, to->sketch, from->bytes)
+                       : NAN;
+    return isnan(guess) ? reshard_seconds(layouts->resharder, from->type, from->sharding, target) : guess;
+}
+
+float layout_find_seconds(Layouts *layouts, Pricing pricing, Layout *from, const Layout *to) {
+    double seconds = from == to ? 0 : move_seconds(layouts, pricing, from, to);
     if (from != to)
-        seconds = fmin(seconds, UNAVAILABLE_SECONDS) + LOCAL_MOVE_SHARE * layouts->byte_seconds * (to->bytes + 1);
+        seconds = (seconds < UNAVAILABLE_SECONDS ? seconds : UNAVAILABLE_SECONDS) +
+                  LOCAL_MOVE_SHARE * layouts->byte_seconds * (to->bytes + 1);
     if (to->index >= LAYOUT_ROW)
         return (float)seconds;
-    if (!from->row) {
-        from->row = arena_alloc_raw(layouts->cx->lasting, LAYOUT_ROW, sizeof *from->row);
-        for (uint32_t i = 0; i < LAYOUT_ROW; i++)
-            from->row[i] = -1;
-    }
-    return from->row[to->index] = (float)seconds;
+    float **row = &from->rows[pricing];
+    if (*row == layouts->blank_row)
+        *row = new_row(layouts->cx->lasting);
+    return (*row)[to->index] = (float)seconds;
 }
 
 ValueId layout_emit_move(Layouts *layouts, Spmd *spmd, ValueId value, const Layout *from, const Layout *to) {

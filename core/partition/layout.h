@@ -11,15 +11,21 @@ typedef Sharding Zone;
 // The first layouts of each type keep the costs between them in rows, since the search reads little else.
 enum { LAYOUT_ROW = 64 };
 
+// A reshard's time is known from its planned route, or guessed for far less work.
+typedef enum { PRICING_GUESSED, PRICING_PLANNED, PRICING_COUNT } Pricing;
+
 // Interned, in lasting memory.
 typedef struct Layout {
     const Type *type, *local;
     const Sharding *sharding; // closed, with no axes of size one; its `replicated` are its zone's
     Opcode combiner;
-    uint32_t index; // among the layouts of its type
-    double bytes;   // of one shard
-    float *row;     // by index: the seconds to get there, or a negative number if not yet known
-    uint64_t order; // breaks ties. Unlike `index`, it does not depend on which layouts were met before.
+    bool uses_axes;             // for its shards or its terms
+    uint32_t index;             // among the layouts of its type
+    double bytes;               // of one shard
+    uint32_t column;            // its index, or LAYOUT_ROW for any that is past the rows
+    float *rows[PRICING_COUNT]; // by column: the seconds to get there, or a negative number if not known
+    uint64_t order;             // breaks ties. Unlike `index`, it does not depend on which layouts were met before.
+    const AtomSketch *sketch;
 } Layout;
 
 typedef struct {
@@ -27,6 +33,7 @@ typedef struct {
     Resharder *resharder;
     double byte_seconds; // about what it takes to send a byte; the scale of the costs that only break ties
     Table interned, stated;
+    float *blank_row;     // shared until something is known
     VEC(uint32_t) counts; // by type
 } Layouts;
 
@@ -41,13 +48,12 @@ Layout *layout_with_terms(Layouts *layouts, const Layout *layout, Axes unreduced
 // With its terms joined.
 Layout *layout_finished(Layouts *layouts, const Layout *layout);
 
-float layout_find_seconds(Layouts *layouts, Layout *from, const Layout *to);
+float layout_find_seconds(Layouts *layouts, Pricing pricing, Layout *from, const Layout *to);
 ValueId layout_emit_move(Layouts *layouts, Spmd *spmd, ValueId value, const Layout *from, const Layout *to);
 
-static inline float layout_seconds(Layouts *layouts, Layout *from, const Layout *to) {
-    if (from->row && to->index < LAYOUT_ROW && from->row[to->index] >= 0)
-        return from->row[to->index];
-    return layout_find_seconds(layouts, from, to);
+static inline float layout_seconds(Layouts *layouts, Pricing pricing, Layout *from, const Layout *to) {
+    float seconds = from->rows[pricing][to->column];
+    return seconds >= 0 ? seconds : layout_find_seconds(layouts, pricing, from, to);
 }
 
 static inline bool layout_is_pending(const Layout *layout) {

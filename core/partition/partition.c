@@ -5,27 +5,6 @@
 #include "core/partition/attempt.h"
 #include "core/partition/emit.h"
 
-enum {
-    TINY_GRAPH = 300,   // nodes; folding would gain nothing
-    MANY_UNITS = 1200,  // a large graph that folds no further gets the briefest search
-    SMALL_GRAPH = 6000, // a thorough search takes some tens of milliseconds
-};
-
-// `unit_count` is 0 until the flow has been folded.
-static SearchEffort effort_for(const Search *search, uint32_t unit_count) {
-    const Flow *flow = search->flow;
-    SearchEffort thorough = {.alike_within = flow->order.count <= TINY_GRAPH ? 0 : 3,
-                             .options = MAX_OPTIONS,
-                             .listing_rounds = 2,
-                             .belief_rounds = 4,
-                             .local_changes = 50000};
-    SearchEffort brisk = {
-        .alike_within = 2, .options = 6, .listing_rounds = 2, .belief_rounds = 4, .local_changes = 2000};
-    SearchEffort brief = {
-        .alike_within = 2, .options = 6, .listing_rounds = 1, .belief_rounds = 2, .local_changes = 2000};
-    return flow->order.count <= SMALL_GRAPH ? thorough : unit_count <= MANY_UNITS ? brisk : brief;
-}
-
 struct Partitioner {
     Catalog catalog;
 };
@@ -55,6 +34,7 @@ Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, Cost
                     .byte_seconds = byte_seconds(model, flow->everywhere->mesh)},
         .memo = spmd_memo_new(cx),
         .scratch = arena_open(cx),
+        .choices = arena_open(cx),
         .key = {.arena = cx->lasting}};
     FOR_EACH (id, flow->order) {
         context_tick(cx);
@@ -67,12 +47,12 @@ Partitioner *partitioner_new(Context *cx, const Graph *graph, Rules *rules, Cost
 
 static Layout **stated_layouts(Search *search) {
     const Flow *flow = search->flow;
-    Layout **stated = arena_alloc(search->arena, flow->wires.count, sizeof(Layout *));
+    Layout **stated = arena_alloc_raw(search->arena, flow->wires.count, sizeof(Layout *));
     for (WireId id = 0; id < flow->wires.count; id++) {
         const Wire *wire = &flow->wires.items[id];
-        if (!wire->free_depth)
-            stated[id] = layout_stated(search->layouts, graph_type(flow->graph, wire->value),
-                                       search->shardings->values[wire->value], wire->zone);
+        stated[id] = wire->free_depth ? NULL
+                                      : layout_stated(search->layouts, graph_type(flow->graph, wire->value),
+                                                      search->shardings->values[wire->value], wire->zone);
     }
     return stated;
 }
@@ -91,12 +71,16 @@ static Search search_new(Partitioner *partitioner, const Propagation *shardings,
 }
 
 static void search_run(Search *search) {
-    search->effort = effort_for(search, 0);
     search_fold(search);
-    search->effort = effort_for(search, search->order.count);
     search_list_options(search);
     search_pass_messages(search);
     search_improve_locally(search);
+    ledger_reprice(search, PRICING_PLANNED);
+    FOR_EACH (unit, search->order)
+        (*unit)->earlier = 0; // as propagated
+    search_restore_better(search);
+    search_improve_locally(search);
+    ledger_close(search);
 }
 
 static double spare_product_seconds(const Search *search) {

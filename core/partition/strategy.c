@@ -4,6 +4,8 @@
 #include "core/partition/lower/movement.h"
 #include "core/spmd/traffic.h"
 
+enum { USUAL_TRIAL_OPS = 64 };
+
 // Stands in a table for a choice that was refused.
 static const Strategy REFUSED;
 
@@ -61,12 +63,33 @@ typedef struct {
     bool accepted;
 } Trial;
 
+// Other lowerings may look at how their operands were made.
+static void note_plain_copy(const Kind *kind, Strategy *strategy, const Graph *program, const ValueId *values) {
+    const Op *op = kind->op, *copy = program->ops.count == 1 ? graph_op(program, 0) : NULL;
+    bool is_local = !strategy->way || strategy->way->lowering->emit == site_emit_unchanged;
+    OpFamily family = op_family(op);
+    if (!copy || kind->movement || copy->opcode != op->opcode || op->result_count != 1 || op->region_count ||
+        copy->operand_count != op->operand_count || values[op->operand_count] != copy->first_result ||
+        graph_type(program, copy->first_result) != strategy->layouts[op->operand_count]->local ||
+        !(family == FAMILY_CONTRACTION || (is_local && (family == FAMILY_ELEMENTWISE || family == FAMILY_SHAPE))))
+        return;
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        if (copy->operands[i] != values[i])
+            return;
+    strategy->only_copies = true;
+    strategy->local_attrs = copy->attrs;
+}
+
 static void run_trial(Context *cx, void *state) {
     Trial *trial = state;
     Catalog *catalog = trial->catalog;
     const Op *op = trial->kind->op;
     Spmd *spmd = spmd_new(cx, catalog->memo, catalog->flow->everywhere->mesh);
     spmd->forbidden = catalog->forbidden;
+    spmd->is_trial = true;
+    VEC_RESERVE(cx->arena, spmd->graph->ops, USUAL_TRIAL_OPS);
+    VEC_RESERVE(cx->arena, spmd->graph->values, USUAL_TRIAL_OPS);
+    VEC_RESERVE(cx->arena, spmd->program->notes, USUAL_TRIAL_OPS);
     spmd->region = graph_add_region(spmd->graph, NULL, op->operand_count);
     ValueId *values = NEW_ARRAY(cx->arena, ValueId, trial->kind->tensor_count);
     for (uint32_t i = 0; i < op->operand_count; i++) {
@@ -75,8 +98,10 @@ static void run_trial(Context *cx, void *state) {
     }
     trial->accepted =
         strategy_emit(catalog, trial->kind, trial->strategy, spmd, op, values, values + op->operand_count);
-    if (trial->accepted)
-        trial->strategy->seconds = spmd_seconds(spmd, catalog->model);
+    if (!trial->accepted)
+        return;
+    trial->strategy->seconds = spmd_seconds(spmd, catalog->model);
+    note_plain_copy(trial->kind, trial->strategy, spmd->graph, values);
     FOR_EACH (emitted, spmd->graph->ops) {
         if (op_is_collective(emitted) && !op_is_collective(op)) {
             trial->strategy->sends = true;
@@ -106,14 +131,17 @@ static const Sharding *tensor_sharding(Context *cx, const Kind *kind, const Stra
     DimSharding dims[MAX_RANK];
     AxisRef refs[MAX_AXIS_REFS];
     uint32_t used = 0;
+    TensorFactors factors = strategy->way ? strategy->way->rule->tensors[tensor] : (TensorFactors){0};
     for (uint32_t d = 0; d < rank; d++) {
+        bool has_one_factor = d < factors.rank && factors.dims[d].count == 1;
+        dims[d] = (DimSharding){.axes = has_one_factor ? strategy->factor_axes[*factors.dims[d].items] : (Axes){0}};
+        if (has_one_factor || d >= factors.rank)
+            continue;
         AxisList axes;
         axes.count = 0;
-        if (strategy->way && d < strategy->way->rule->tensors[tensor].rank)
-            FOR_EACH (factor, strategy->way->rule->tensors[tensor].dims[d])
-                axes_append_all(&axes, strategy->factor_axes[*factor]);
-        memcpy(refs + used, axes.items, axes.count * sizeof *refs);
-        dims[d] = (DimSharding){.axes = {refs + used, axes.count}};
+        FOR_EACH (factor, factors.dims[d])
+            axes_append_all(&axes, strategy->factor_axes[*factor]);
+        dims[d].axes = (Axes){memcpy(refs + used, axes.items, axes.count * sizeof *refs), axes.count};
         used += axes.count;
     }
     Axes unreduced = tensor < kind->op->operand_count ? (Axes){0} : strategy->pending;
@@ -128,7 +156,9 @@ static const Strategy *finish(Catalog *catalog, const Kind *kind, Strategy draft
     Layout **layouts = arena_alloc(cx->lasting, kind->tensor_count, sizeof(Layout *));
     for (uint32_t t = 0; t < kind->tensor_count; t++) {
         const Type *type = graph_type(kind->graph, op_tensor(kind->op, t));
-        const Sharding *sharding = shardings[t] = tensor_sharding(cx, kind, &draft, t, type->rank);
+        bool is_like_last = t && op_family(kind->op) == FAMILY_ELEMENTWISE && type->rank == shardings[t - 1]->rank;
+        const Sharding *sharding = shardings[t] =
+            is_like_last ? shardings[t - 1] : tensor_sharding(cx, kind, &draft, t, type->rank);
         if (kind->only_on && t >= kind->op->operand_count)
             sharding = sharding_replicated(cx, kind->only_on, type->rank);
         layouts[t] = layout_stated(&catalog->layouts, type, sharding, kind->zone);
@@ -146,8 +176,8 @@ const Strategy *strategy_whole(Catalog *catalog, Kind *kind) {
     return kind->whole;
 }
 
-static void add_axes_to_key(Signature *key, Axes axes) {
-    signature_add(key, axes.count);
+static inline void add_axes_to_key(Signature *key, uint32_t place, Axes axes) {
+    signature_add(key, (uint64_t)place << 32 | axes.count);
     FOR_EACH (ref, axes)
         signature_add(key, (uint64_t)ref->axis << 56 | (uint64_t)ref->pre_size << 28 | ref->size);
 }
@@ -161,13 +191,15 @@ const Strategy *strategy_split(Catalog *catalog, Kind *kind, const Way *way, con
     signature_add(key, mesh->id);
     uint32_t factor_count = way->rule->factor_count;
     for (uint32_t f = 0; f < factor_count; f++)
-        add_axes_to_key(key, factor_axes[f]);
-    if (key->words.count == 2 + factor_count)
+        if (factor_axes[f].count)
+            add_axes_to_key(key, f, factor_axes[f]);
+    if (key->words.count == 2)
         return strategy_whole(catalog, kind);
     void **slot = signature_slot(key, arena, &kind->strategies);
     if (!*slot) {
         Axes *kept = NEW_ARRAY(arena, Axes, factor_count);
-        AxisList pending = {.count = 0};
+        AxisList pending;
+        pending.count = 0;
         for (uint32_t f = 0; f < factor_count; f++) {
             kept[f] = axes_copy(arena, factor_axes[f]);
             if (way->rule->factors[f].kind == FACTOR_REDUCTION && way->combiner != OP_UNKNOWN)
@@ -248,7 +280,7 @@ const Strategy *strategy_carrying(Catalog *catalog, Kind *kind, const Strategy *
     key->words.count = 0;
     signature_add(key, (uintptr_t)strategy);
     signature_add(key, (uint64_t)carriers << 32 | mesh->id);
-    add_axes_to_key(key, axes);
+    add_axes_to_key(key, 0, axes);
     void **slot = signature_slot(key, catalog->cx->lasting, &kind->strategies);
     if (!*slot) {
         Strategy draft = *strategy;

@@ -2,9 +2,9 @@
 #ifndef SHARDD_PARTITION_STRATEGY_H
 #define SHARDD_PARTITION_STRATEGY_H
 
+#include "core/ir/signature.h"
 #include "core/partition/flow.h"
 #include "core/partition/lower/lowering.h"
-#include "core/partition/signature.h"
 #include "core/rules/rules.h"
 
 // A lowering that applies to an op.
@@ -21,7 +21,9 @@ typedef struct {
     double product_seconds; // the part of that spent on a matrix product or a convolution
     double send_seconds;    // and the part spent on collectives of the lowering's own
     bool sends;
-    const Way *way; // NULL if nothing is split, and the op is copied as it is
+    const Attrs *local_attrs; // if it `only_copies`
+    bool only_copies;         // its whole program is the op itself, on the shards
+    const Way *way;           // NULL if nothing is split, and the op is copied as it is
     // As in Site.
     const Mesh *mesh;
     const Axes *factor_axes;
@@ -71,8 +73,8 @@ typedef struct {
     unsigned forbidden;
     Layouts layouts;
     SpmdMemo *memo;
-    Arena *scratch; // for trial programs
-    Table kinds, movement_kinds, plain;
+    Arena *scratch, *choices; // for trial programs, and for suggest.c
+    Table kinds, kinds_by_inputs, movement_kinds, plain;
     Signature key;
 } Catalog;
 

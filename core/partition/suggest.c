@@ -16,11 +16,8 @@ typedef struct {
     Axes *views;
     AxisList used;
     int lead;
+    bool has_compound_dim; // some dimension of the way has several factors
 } Choice;
-
-static bool uses_axes(const Layout *layout) {
-    return layout && (sharding_tile_count(layout->sharding) > 1 || layout_is_pending(layout));
-}
 
 static void add_once(Choice *choice, const Strategy *strategy) {
     FOR_EACH (other, *choice->found)
@@ -41,7 +38,7 @@ static void take(Choice *choice, uint32_t factor, AxisRef ref) {
 }
 
 // A factor takes the axes up to the first that is in use, or, `eagerly`, every one that is not.
-static void offer(Choice *choice, uint32_t factor, Axes axes, bool eagerly) {
+static inline void offer(Choice *choice, uint32_t factor, Axes axes, bool eagerly) {
     if (choice->settled[factor] && !eagerly)
         return;
     choice->settled[factor] = true;
@@ -77,7 +74,8 @@ static void offer_to_several(Choice *choice, DimFactors factors, Axes axes, bool
 
 static void follow(Choice *choice, uint32_t tensor, bool eagerly) {
     const Layout *layout = choice->given[tensor];
-    if (!layout || (uses_axes(layout) && !mesh_same_axes(layout->sharding->mesh, choice->mesh)))
+    if (!layout || (layout->uses_axes && layout->sharding->mesh != choice->mesh &&
+                    !mesh_same_axes(layout->sharding->mesh, choice->mesh)))
         return;
     TensorFactors factors = choice->way->rule->tensors[tensor];
     for (uint32_t d = 0; d < factors.rank; d++) {
@@ -105,7 +103,7 @@ static bool trim_dim(Choice *choice, DimFactors factors) {
 
 static void trim(Choice *choice) {
     const Rule *rule = choice->way->rule;
-    for (bool changed = true; changed;) {
+    for (bool changed = choice->has_compound_dim; changed;) {
         changed = false;
         for (uint32_t t = 0; t < choice->kind->tensor_count; t++)
             for (uint32_t d = 0; d < rule->tensors[t].rank; d++)
@@ -152,14 +150,19 @@ static void recount_used(Choice *choice) {
 }
 
 // An axis that has no place where the tensor holds it may split another factor: an all-to-all beats a gather.
-static void submit_displaced(Choice *choice, uint32_t tensor) {
+// One that `had_place` in a sum moves only to where it sends nothing more.
+static void submit_displaced(Choice *choice, uint32_t tensor, bool had_place) {
     const Sharding *sharding = choice->given[tensor]->sharding;
     const Rule *rule = choice->way->rule;
     for (uint32_t d = 0; d < rule->tensors[tensor].rank; d++) {
         DimFactors targets = rule->tensors[tensor].dims[d];
         uint32_t factor = targets.items[0];
+        if (had_place && rule->factors[factor].kind != FACTOR_PASS_THROUGH)
+            continue;
         recount_used(choice);
-        AxisList before = choice->axes[factor];
+        AxisList before;
+        before.count = 0;
+        axes_append_all(&before, axes_of(&choice->axes[factor]));
         int64_t room = rule->factors[factor].size;
         for (uint32_t other = 0; other < sharding->rank; other++)
             FOR_EACH (ref, sharding->dims[other].axes)
@@ -168,7 +171,8 @@ static void submit_displaced(Choice *choice, uint32_t tensor) {
                     take(choice, factor, *ref);
         if (!axes_equal(axes_of(&before), axes_of(&choice->axes[factor])))
             submit(choice);
-        choice->axes[factor] = before;
+        choice->axes[factor].count = 0;
+        axes_append_all(&choice->axes[factor], axes_of(&before));
     }
 }
 
@@ -183,8 +187,9 @@ static bool drop_factors(Choice *choice, FactorKind kind) {
     return dropped;
 }
 
-typedef enum { ALONE, THEN_FORWARD, THEN_BACKWARD, EAGERLY, ORDER_COUNT } Order;
+typedef enum { ALONE, THEN_FORWARD, THEN_BACKWARD, EAGERLY } Order;
 
+// Makes the choice, unless the other tensors add nothing to the lead's and it has been made.
 static void choose(Choice *choice, uint32_t lead, Order order) {
     uint32_t count = choice->kind->tensor_count;
     for (uint32_t f = 0; f < choice->way->rule->factor_count; f++) {
@@ -193,22 +198,37 @@ static void choose(Choice *choice, uint32_t lead, Order order) {
     }
     choice->used.count = 0;
     follow(choice, lead, false);
+    uint32_t taken_alone = choice->used.count;
+    bool keeps_lead =
+        choice->given[lead] && axes_size(axes_of(&choice->used)) == sharding_tile_count(choice->given[lead]->sharding);
     for (uint32_t i = 1; order != ALONE && i < count; i++)
         follow(choice, (lead + (order == THEN_FORWARD ? i : count - i)) % count, order == EAGERLY);
-    bool accepted = submit(choice),
-         displaces = order == THEN_BACKWARD && op_family(choice->kind->op) != FAMILY_ELEMENTWISE;
-    if (drop_factors(choice, FACTOR_PERMUTATION))
+    bool displaces = order == THEN_BACKWARD && op_family(choice->kind->op) != FAMILY_ELEMENTWISE;
+    if (order != ALONE && !displaces && choice->used.count == taken_alone)
+        return;
+    bool accepted = submit(choice);
+    if (drop_factors(choice, FACTOR_PERMUTATION)) {
         accepted = submit(choice);
+        keeps_lead = false;
+    }
     if ((!accepted || displaces) && drop_factors(choice, FACTOR_REDUCTION))
         submit(choice);
     if (displaces && choice->lead == EVERY_TENSOR)
-        submit_displaced(choice, lead);
+        submit_displaced(choice, lead, accepted && keeps_lead);
+}
+
+static bool lead_settles_all(const Choice *choice) {
+    const Rule *rule = choice->way->rule;
+    for (uint32_t f = 0; f < rule->factor_count; f++)
+        if (!choice->settled[f] || rule->factors[f].kind == FACTOR_REDUCTION)
+            return false;
+    return true;
 }
 
 static const Mesh *mesh_for(const Choice *choice, uint32_t lead) {
     for (uint32_t i = 0; i < choice->kind->tensor_count; i++) {
         const Layout *layout = choice->given[(lead + i) % choice->kind->tensor_count];
-        if (uses_axes(layout))
+        if (layout && layout->uses_axes)
             return layout->sharding->mesh;
     }
     return choice->kind->zone->mesh;
@@ -216,23 +236,33 @@ static const Mesh *mesh_for(const Choice *choice, uint32_t lead) {
 
 static void choose_from(Choice *choice, uint32_t lead) {
     choice->mesh = mesh_for(choice, lead);
-    for (Order order = ALONE; order < ORDER_COUNT; order++)
-        if (order != EAGERLY || choice->lead == EVERY_TENSOR)
-            choose(choice, lead, order);
+    choose(choice, lead, ALONE);
+    bool others_matter = !lead_settles_all(choice);
+    if (others_matter)
+        choose(choice, lead, THEN_FORWARD);
+    if (others_matter || choice->lead == EVERY_TENSOR)
+        choose(choice, lead, THEN_BACKWARD);
+    if (choice->lead == EVERY_TENSOR)
+        choose(choice, lead, EAGERLY);
 }
 
 static void choose_for_way(Choice *choice) {
-    Arena *scratch = arena_open(choice->catalog->cx);
+    Arena *scratch = choice->catalog->choices;
     uint32_t factor_count = choice->way->rule->factor_count, count = choice->kind->tensor_count;
     choice->axes = arena_alloc_raw(scratch, factor_count, sizeof *choice->axes);
     choice->settled = NEW_ARRAY(scratch, bool, factor_count);
     choice->views = NEW_ARRAY(scratch, Axes, factor_count);
+    choice->has_compound_dim = false;
+    for (const TensorFactors *tensor = choice->way->rule->tensors; tensor < choice->way->rule->tensors + count;
+         tensor++)
+        for (uint32_t d = 0; d < tensor->rank; d++)
+            choice->has_compound_dim |= tensor->dims[d].count > 1;
     if (choice->lead != EVERY_TENSOR)
         choose_from(choice, choice->lead);
     for (uint32_t i = 0; choice->lead == EVERY_TENSOR && i < count && i < MAX_LEADS; i++)
         if (choice->given[(count - 1 + i) % count])
             choose_from(choice, (count - 1 + i) % count);
-    arena_close(scratch);
+    arena_clear(scratch);
 }
 
 static void add_bridging(Choice *choice) {
@@ -251,7 +281,11 @@ const Strategies *strategies_suggested(Catalog *catalog, Kind *kind, Layout *con
     void **slot = signature_slot(key, catalog->cx->lasting, &kind->suggestions);
     if (*slot)
         return *slot;
-    Choice choice = {.catalog = catalog, .kind = kind, .given = given, .lead = lead};
+    Choice choice; // too large to be worth zeroing
+    choice.catalog = catalog;
+    choice.kind = kind;
+    choice.given = given;
+    choice.lead = lead;
     choice.found = NEW(catalog->cx->lasting, Strategies);
     FOR_EACH (way, kind->ways) {
         choice.way = way;

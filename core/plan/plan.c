@@ -2,7 +2,7 @@
 
 #include "core/plan/stages.h"
 
-// A processor does four or five million ticks a second. A trial's ticks grow with the graph, so the budget does too.
+// A processor does several million ticks a second. A trial's ticks grow with the graph, so the budget does too.
 static const double WORK = 8e6, WORK_PER_OP = 250;
 // The prediction's ticks take a third as long as the partitioner's.
 static const double MORE_WORK_FOR_XLA = 3;

@@ -24,14 +24,18 @@ static void describe_arguments(Network *network, const Region *region) {
 static void add_tensors(Network *network) {
     const Graph *graph = network->graph;
     const Function *entry = graph_entry(graph);
-    VEC_RESERVE(network->arena, network->tensors, (size_t)graph->values.count + entry->result_count);
-    VEC_RESERVE(network->arena, network->annotations, (size_t)graph->values.count + entry->result_count);
-    FOR_EACH (value, graph->values)
-        add_tensor(network, value->sharding);
+    uint32_t room = network->tensors.capacity = network->annotations.capacity =
+        graph->values.count + entry->result_count;
+    Tensor *tensors = network->tensors.items = arena_alloc_raw(network->arena, room, sizeof *tensors);
+    const Sharding **annotations = network->annotations.items =
+        arena_alloc_raw(network->arena, room, sizeof(Sharding *));
+    uint32_t count = network->tensors.count = network->annotations.count = graph->values.count;
+    for (ValueId id = 0; id < count; id++) {
+        tensors[id] = (Tensor){.first_use = NO_ID, .producer = NO_ID, .home = id};
+        annotations[id] = graph_value(graph, id)->sharding;
+    }
     for (uint32_t i = 0; i < entry->result_count; i++)
         add_tensor(network, entry->results[i].sharding);
-    if (!network->tensors.items || !network->annotations.items)
-        return;
     FOR_EACH (region, graph->regions)
         if (region->owner != NO_ID)
             describe_arguments(network, region);
@@ -43,8 +47,7 @@ Network *network_new(const Graph *graph, Rules *rules, const Sharding *const *ov
         (Network){.cx = graph->cx, .arena = graph->cx->arena, .graph = graph, .first_output = graph->values.count};
     network->keeps_functions = rules_release(rules) >= SHARDY_OF_JAX_0_12;
     add_tensors(network);
-    for (ValueId v = 0; overrides && network->tensors.items && network->annotations.items && v < graph->values.count;
-         v++)
+    for (ValueId v = 0; overrides && v < graph->values.count; v++)
         if (overrides[v])
             network_set(network, network->annotations.items, v, overrides[v]);
     network_link_uses(network);

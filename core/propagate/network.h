@@ -52,6 +52,7 @@ typedef struct {
     TensorId first_result;
     uint32_t result_count;
     uint8_t kind;
+    bool has_built_in_rule;
     bool removable; // if nothing uses its results
 } Node;
 

@@ -1,12 +1,22 @@
 // Lists the nodes in the order of the text, with the edges of a region's arguments at its start, and those of an
 // op's results after its regions.
+#include "core/ir/forms.h"
 #include "core/propagate/network.h"
 
 #include "core/import/constants.h"
 
+// What the nodes of a form's ops share.
+typedef struct {
+    const Rule *rule;
+    uint8_t kind;
+    bool removable, has_built_in_rule, lacks_rule, is_known;
+} Role;
+
 typedef struct {
     Network *network;
     Rules *rules;
+    const FormId *form_of;
+    Role *roles;           // by form
     VEC(RegionId) callees; // whose nodes are still to be added
 } Builder;
 
@@ -36,8 +46,8 @@ static const Rule *identity_rule(Network *network, uint32_t rank, uint32_t opera
     return *slot = COPY_ARRAY(lasting, &rule, 1);
 }
 
-// The node's operands follow, by read_use.
-static Node *add_node(Network *network, OpId op, NodeKind kind, TensorId first_result, uint32_t result_count) {
+// The node's operands follow, by read_uses.
+static inline Node *add_node(Network *network, OpId op, NodeKind kind, TensorId first_result, uint32_t result_count) {
     for (uint32_t i = 0; i < result_count; i++)
         network->tensors.items[first_result + i].producer = network->nodes.count;
     VEC_PUSH(network->arena, network->nodes,
@@ -49,11 +59,18 @@ static Node *add_node(Network *network, OpId op, NodeKind kind, TensorId first_r
     return &network->nodes.items[network->nodes.count - 1];
 }
 
-static void read_use(Network *network, Node *node, UseId id) {
-    Use *use = &network->uses.items[id];
-    use->reader = network->nodes.count - 1;
-    VEC_PUSH(network->arena, network->operands, use->tensor);
-    node->operand_count++;
+// There is room, as no use is read twice.
+static inline void read_uses(Network *network, Node *node, UseId first, uint32_t count) {
+    Use *uses = network->uses.items;
+    TensorId *operands = network->operands.items;
+    uint32_t next = network->operands.count;
+    NodeId reader = network->nodes.count - 1;
+    for (UseId id = first; id < first + count; id++) {
+        uses[id].reader = reader;
+        operands[next++] = uses[id].tensor;
+    }
+    network->operands.count = next;
+    node->operand_count += count;
 }
 
 static void pass_unchanged(Network *network, Node *node) {
@@ -68,7 +85,7 @@ static void add_pins(Network *network, TensorId place) {
     for (uint32_t i = network->first_pin ? network->first_pin[place] : NO_ID; i != NO_ID;) {
         const Pin *pin = &network->pins.items[i];
         Node *node = add_node(network, pin->op, NODE_ELEMENTWISE, pin->result, 1);
-        read_use(network, node, pin->use);
+        read_uses(network, node, pin->use, 1);
         pass_unchanged(network, node);
         add_pins(network, pin->result);
         i = pin->next;
@@ -87,9 +104,9 @@ static void add_result_edges(Network *network, OpId id, const Op *op) {
     for (uint32_t i = 0; i < op->result_count; i++) {
         Node *node = add_node(network, id, kind, op->first_result + i, 1);
         if (is_loop || op->opcode == OP_OPTIMIZATION_BARRIER)
-            read_use(network, node, network->first_use_of_op[id] + i);
+            read_uses(network, node, network->first_use_of_op[id] + i, 1);
         for (uint32_t r = is_loop; r < op->region_count; r++)
-            read_use(network, node, returned_use(network, op->regions[r], i));
+            read_uses(network, node, returned_use(network, op->regions[r], i), 1);
         pass_unchanged(network, node);
         add_pins(network, op->first_result + i);
     }
@@ -98,7 +115,7 @@ static void add_result_edges(Network *network, OpId id, const Op *op) {
 static void add_argument_edges(Network *network, const Region *region, NodeKind kind) {
     for (uint32_t i = 0; i < region->argument_count; i++) {
         Node *node = add_node(network, region->owner, kind, region->first_argument + i, 1);
-        read_use(network, node, network->first_use_of_op[region->owner] + i);
+        read_uses(network, node, network->first_use_of_op[region->owner] + i, 1);
         pass_unchanged(network, node);
         add_pins(network, region->first_argument + i);
     }
@@ -138,28 +155,37 @@ static bool joins_two_arrays(const Graph *graph, const Op *op) {
     return arrays == 2;
 }
 
+static Role role_of(Builder *builder, const Op *op) {
+    const Graph *graph = builder->network->graph;
+    Role role = {.kind = NODE_INERT, .removable = is_removable(op), .is_known = rules_follow_form(op->opcode)};
+    if (op->opcode == OP_RESHARD || !joins_two_arrays(graph, op))
+        return role;
+    role.rule = op_family(op) == FAMILY_MARKER
+                    ? identity_rule(builder->network, graph_type(graph, op->first_result)->rank, op->operand_count)
+                    : rules_for(builder->rules, graph, op);
+    role.kind = role.rule ? kind_of(graph, op) : NODE_INERT;
+    role.has_built_in_rule = !attrs_find(op->attrs, KEY_SHARDING_RULE);
+    role.lacks_rule = !role.rule;
+    return role;
+}
+
 static void add_op_node(Builder *builder, OpId id, const Op *op) {
     Network *network = builder->network;
-    Node *node = add_node(network, id, NODE_INERT, op->first_result, op->result_count);
-    for (uint32_t i = 0; i < op->operand_count; i++)
-        read_use(network, node, network->first_use_of_op[id] + i);
-    node->removable = is_removable(op);
+    Role *role = &builder->roles[builder->form_of[id]];
+    if (!role->is_known)
+        *role = role_of(builder, op);
+    Node *node = add_node(network, id, role->kind, op->first_result, op->result_count);
+    node->rule = role->rule;
+    node->has_built_in_rule = role->has_built_in_rule;
+    node->removable = role->removable;
+    read_uses(network, node, network->first_use_of_op[id], op->operand_count);
     bool used = false;
     for (uint32_t i = 0; i < op->result_count; i++)
         used |= network->tensors.items[op->first_result + i].use_count > 0;
-    if (node->removable && !used)
+    if (role->removable && !used)
         VEC_PUSH(network->arena, network->unused, network->nodes.count - 1);
-    if (op->opcode == OP_RESHARD || !joins_two_arrays(network->graph, op))
-        return;
-    node->kind = kind_of(network->graph, op);
-    if (op_family(op) == FAMILY_MARKER)
-        pass_unchanged(network, node);
-    else
-        node->rule = rules_for(builder->rules, network->graph, op);
-    if (!node->rule) {
-        node->kind = NODE_INERT;
+    if (role->lacks_rule)
         VEC_PUSH(network->arena, network->without_rule, id);
-    }
 }
 
 static void add_region(Builder *builder, RegionId region_id) {
@@ -185,7 +211,7 @@ static void add_region(Builder *builder, RegionId region_id) {
                 add_region(builder, op->regions[i]);
         if (op_has_edges(op))
             add_result_edges(network, *id, op);
-        else if (op->result_count)
+        else if (network->first_pin && op->result_count)
             add_pins(network, op->first_result);
     }
 }
@@ -202,12 +228,14 @@ void network_add_nodes(Network *network, Rules *rules) {
     const Function *entry = graph_entry(graph);
     VEC_RESERVE(network->arena, network->nodes, (size_t)network->tensors.count + 16);
     VEC_RESERVE(network->arena, network->operands, network->uses.count);
-    add_functions(&(Builder){.network = network, .rules = rules}, entry->body);
+    const Forms *forms = graph_forms(network->arena, graph);
+    add_functions(&(Builder){network, rules, forms->of_op, NEW_ARRAY(network->arena, Role, forms->count), {0}},
+                  entry->body);
     network->first_output_node = network->nodes.count;
     for (uint32_t i = 0; i < entry->result_count; i++) {
         UseId use = returned_use(network, entry->body, i);
         Node *node = add_node(network, network->uses.items[use].op, NODE_OUTPUT, network->first_output + i, 1);
-        read_use(network, node, use);
+        read_uses(network, node, use, 1);
         pass_unchanged(network, node);
     }
 }

@@ -14,12 +14,17 @@ typedef struct {
     const Sharding **shardings; // by tensor, kept at its home
     Explanation *explanation;   // or NULL
 
-    uint8_t *pending;      // by node: a bit for each round in which a visit could change something
-    uint8_t *busy;         // likewise by block of nodes, so that many priorities do not each sweep them all
-    uint8_t *state;        // by node
-    uint32_t *uses_gone;   // by tensor: uses in removed nodes; NULL if none can be removed
-    VEC(NodeId) woken;     // a stack
-    NodeId sweep, current; // how far the round has come, and the node being visited
+    uint8_t *pending; // by node: a bit for each round in which a visit could change something
+    uint8_t *busy;    // likewise by block of nodes, so that many priorities do not each sweep them all
+    uint8_t *hears;   // by node: the rounds that it takes part in, and whether a change to an operand wakes it
+    struct {
+        StepMode mode;
+        uint8_t rounds_alike;         // those in which a step would be the same
+    } steps_by_kind[NODE_KIND_COUNT]; // in this round
+    uint8_t *state;                   // by node
+    uint32_t *uses_gone;              // by tensor: uses in removed nodes; NULL if none can be removed
+    VEC(NodeId) woken;                // a stack
+    NodeId sweep, current;            // how far the round has come, and the node being visited
     unsigned round;
 } Run;
 

@@ -9,6 +9,7 @@
 
 enum { ROUND_COUNT = 5, ALL_ROUNDS = 31, BLOCK_NODES = 128 };
 enum { ON_STACK = 1, REMOVED = 2 };
+enum { WAKES = 1 << ROUND_COUNT }; // in Run.hears
 
 typedef struct {
     uint8_t pass_through[ROUND_COUNT], other[ROUND_COUNT]; // ways, by round
@@ -43,7 +44,7 @@ static const Timing TIMINGS[NODE_KIND_COUNT] = {
 #undef B
 #undef A
 
-static void push(Run *run, NodeId node) {
+static inline void push(Run *run, NodeId node) {
     if (node > run->sweep || node == run->current || run->state[node])
         return;
     run->state[node] = ON_STACK;
@@ -55,17 +56,15 @@ static void mark_pending(Run *run, NodeId node, uint8_t rounds) {
     run->busy[node / BLOCK_NODES] |= rounds;
 }
 
-static void touch_users(Run *run, TensorId tensor, bool wake) {
+static inline void touch_users(Run *run, TensorId tensor, bool wake) {
     const Network *network = run->network;
     FOR_EACH_USE(use, network, tensor) {
         NodeId reader = network->uses.items[use].reader;
         if (reader == NO_ID)
             continue;
-        NodeKind kind = network->nodes.items[reader].kind;
-        const Timing *timing = &TIMINGS[kind];
-        bool deferred = timing->deferred || (kind == NODE_ARGUMENT_EDGE && !network->keeps_functions);
-        mark_pending(run, reader, timing->rounds);
-        if (wake && timing->rounds && !deferred)
+        uint8_t hears = run->hears[reader];
+        mark_pending(run, reader, hears & ALL_ROUNDS);
+        if (wake && hears & WAKES)
             push(run, reader);
     }
 }
@@ -113,12 +112,16 @@ static const Sharding *stated_in_sharding(const Graph *graph, const Node *node) 
     return manual_in_shardings(op)[node->first_result - graph_region(graph, op->regions[0])->first_argument];
 }
 
-const Sharding **schedule_read(Run *run, const Node *node) {
+inline const Sharding **schedule_read(Run *run, const Node *node) {
     const Network *network = run->network;
     uint32_t count = node->operand_count + node->result_count;
     const Sharding **shardings = steps_inputs(run->steps, count);
-    for (uint32_t i = 0; i < count; i++)
-        shardings[i] = run->shardings[network_home(network, node_tensor(network, node, i))];
+    const Sharding **next = shardings, *const *held = run->shardings;
+    const Tensor *tensors = network->tensors.items;
+    for (uint32_t i = node->first_operand; i < node->first_operand + node->operand_count; i++)
+        *next++ = held[tensors[network->operands.items[i]].home];
+    for (TensorId result = node->first_result; next < shardings + count; result++)
+        *next++ = held[tensors[result].home];
     if (node->kind == NODE_MANUAL_ARGUMENT_EDGE)
         shardings[1] = manual_outside(run->cx, graph_op(network->graph, node->op),
                                       stated_in_sharding(network->graph, node), shardings[1]);
@@ -164,11 +167,23 @@ static uint8_t rounds_like(const Timing *timing, unsigned round) {
     return (uint8_t)rounds;
 }
 
-static Changes take_step(Run *run, const Node *node, unsigned round) {
-    const Timing *timing = &TIMINGS[node->kind];
-    schedule_read(run, node);
-    return steps_take(run->steps, node->rule,
-                      (StepMode){timing->pass_through[round], timing->other[round], timing->elementwise});
+static void start_round(Run *run, unsigned round) {
+    run->round = round;
+    for (NodeKind kind = 0; kind < NODE_KIND_COUNT; kind++) {
+        const Timing *timing = &TIMINGS[kind];
+        run->steps_by_kind[kind].mode =
+            (StepMode){timing->pass_through[round], timing->other[round], timing->elementwise};
+        run->steps_by_kind[kind].rounds_alike = rounds_like(timing, round);
+    }
+}
+
+static inline Changes take_step(Run *run, const Node *node) {
+    const Sharding *const *shardings = schedule_read(run, node);
+    // Tensors that are all sharded alike have nothing to tell each other, dimension by dimension.
+    bool is_settled = node->kind == NODE_ELEMENTWISE && node->has_built_in_rule;
+    for (uint32_t i = node->operand_count + node->result_count; is_settled && --i > 0;)
+        is_settled = shardings[i] == shardings[0];
+    return is_settled ? (Changes){0} : steps_take(run->steps, node->rule, run->steps_by_kind[node->kind].mode);
 }
 
 static void visit(Run *run, NodeId id) {
@@ -178,10 +193,10 @@ static void visit(Run *run, NodeId id) {
     if (!(run->pending[id] & timing->rounds & 1 << run->round) ||
         (run->round == 0 && timing->shy && shares_an_operand(run, node)))
         return;
-    run->pending[id] &= (uint8_t)~rounds_like(timing, run->round);
+    run->pending[id] &= (uint8_t)~run->steps_by_kind[node->kind].rounds_alike;
     run->current = id;
     bool wake = node->kind != NODE_OUTPUT;
-    Changes changes = take_step(run, node, run->round);
+    Changes changes = take_step(run, node);
     FOR_EACH (change, changes) {
         TensorId home = network_home(network, node_tensor(network, node, change->tensor));
         write_change(run, node, change, home);
@@ -231,7 +246,7 @@ static void remove_node(Run *run, NodeId id) {
     }
 }
 
-static void visit_or_remove(Run *run, NodeId id) {
+static inline void visit_or_remove(Run *run, NodeId id) {
     context_tick(run->cx);
     if (run->uses_gone && is_unused(run, &run->network->nodes.items[id]))
         remove_node(run, id);
@@ -263,7 +278,8 @@ static void sweep_block(Run *run, NodeId first, NodeId end) {
 
 void schedule_rounds(Run *run) {
     NodeId count = run->network->first_output_node;
-    for (run->round = 0; run->round < ROUND_COUNT; run->round++) {
+    for (unsigned round = 0; round < ROUND_COUNT; round++) {
+        start_round(run, round);
         context_poll(run->cx);
         visit_outputs(run);
         for (NodeId first = 0; first < count; first += BLOCK_NODES)
@@ -278,6 +294,14 @@ void schedule_start(Run *run) {
     run->pending = NEW_ARRAY(run->scratch, uint8_t, network->nodes.count);
     run->busy = NEW_ARRAY(run->scratch, uint8_t, network->nodes.count / BLOCK_NODES + 1);
     run->state = NEW_ARRAY(run->scratch, uint8_t, network->nodes.count);
+    uint8_t hears[NODE_KIND_COUNT];
+    for (NodeKind kind = 0; kind < NODE_KIND_COUNT; kind++) {
+        bool deferred = TIMINGS[kind].deferred || (kind == NODE_ARGUMENT_EDGE && !network->keeps_functions);
+        hears[kind] = TIMINGS[kind].rounds | (TIMINGS[kind].rounds && !deferred ? WAKES : 0);
+    }
+    uint8_t *next = run->hears = arena_alloc_raw(run->scratch, network->nodes.count, 1);
+    FOR_EACH (node, network->nodes)
+        *next++ = hears[node->kind];
     if (network->unused.count)
         run->uses_gone = NEW_ARRAY(run->scratch, uint32_t, network->tensors.count);
     FOR_EACH (id, network->unused)
@@ -289,12 +313,13 @@ bool schedule_was_removed(const Run *run, NodeId node) {
 }
 
 void schedule_finish(Run *run) {
+    start_round(run, ROUND_COUNT - 1);
     const Network *network = run->network;
     for (NodeId id = 0; run->uses_gone && id < network->first_output_node; id++) {
         const Node *node = &network->nodes.items[id];
         if (run->state[id] != REMOVED || node->kind == NODE_INERT)
             continue;
-        Changes changes = take_step(run, node, ROUND_COUNT - 1);
+        Changes changes = take_step(run, node);
         FOR_EACH (change, changes)
             if (change->tensor >= node->operand_count)
                 write_change(run, node, change, node_tensor(network, node, change->tensor));

@@ -21,7 +21,7 @@ typedef struct {
     OpList lowered, with_edges, calls;
 } History;
 
-void use_link(Network *network, UseId id, TensorId tensor) {
+inline void use_link(Network *network, UseId id, TensorId tensor) {
     Tensor *used = &network->tensors.items[tensor];
     Use *use = &network->uses.items[id];
     use->tensor = tensor;
@@ -124,11 +124,15 @@ static bool is_lowered_first(const Op *op) {
     return op->opcode != OP_CHLO_RAGGED_DOT && op->opcode != OP_UNKNOWN && OP_INFO[op->opcode].name.data[0] == 'c';
 }
 
-static void link_operands(Network *network, OpId id, const Op *op) {
-    network->first_use_of_op[id] = network->uses.count;
-    for (uint32_t i = 0; i < op->operand_count; i++) {
-        VEC_PUSH(network->arena, network->uses, (Use){.op = id, .reader = NO_ID});
-        use_link(network, network->uses.count - 1, op->operands[i]);
+static inline void link_operands(Network *network, OpId id, const Op *op) {
+    UseId first = network->first_use_of_op[id] = network->uses.count;
+    uint32_t count = op->operand_count;
+    VEC_RESERVE(network->arena, network->uses, (size_t)first + count);
+    network->uses.count = first + count;
+    for (uint32_t i = 0; i < count; i++) {
+        network->uses.items[first + i].op = id;
+        network->uses.items[first + i].reader = NO_ID;
+        use_link(network, first + i, op->operands[i]);
     }
 }
 

@@ -101,7 +101,7 @@ void warn_of_mesh_conflicts(Run *run) {
         uint32_t count = node->operand_count + node->result_count;
         const Mesh *pair[2] = {other_sharded_mesh(shardings, count, NULL)};
         pair[1] = other_sharded_mesh(shardings, count, pair[0]);
-        void **slot = pair[1] ? table_slot(run->scratch, &warned, pair, sizeof pair) : NULL;
+        void **slot = pair[0] && pair[1] ? table_slot(run->scratch, &warned, pair, sizeof pair) : NULL;
         if (!slot || *slot)
             continue;
         *slot = run;

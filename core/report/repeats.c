@@ -39,7 +39,7 @@ void warn_of_repeated_work(Wording *wording, const Schedule *schedule) {
     OpId worst = NO_ID;
     for (Moment now = 1; now < schedule->buffers.moments.count; now++) {
         OpId id = schedule->buffers.moments.items[now];
-        double copies = copies_of_work(program, id);
+        double copies = schedule->tasks[id].is_heavy ? copies_of_work(program, id) : 1;
         double seconds =
             copies < 2 ? 0 : schedule->tasks[id].seconds * schedule->tasks[id].timed_runs * (1 - 1 / copies);
         wasted += seconds;

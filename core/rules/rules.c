@@ -1,6 +1,6 @@
 #include "core/rules/rules.h"
 
-#include "core/ir/op_memo.h"
+#include "core/ir/signature.h"
 #include "core/rules/families.h"
 
 typedef struct {
@@ -59,7 +59,8 @@ static const RuleRow ELEMENTWISE_ROW = {.draw = draw_elementwise};
 struct Rules {
     Context *cx;
     ShardyRelease release;
-    OpMemo memo;
+    Table known;
+    Signature key;
     const Graph *searched; // the graph whose random generators' states are in `generator_states`
     Table generator_states;
 };
@@ -74,6 +75,7 @@ static const RuleRow *row_of(Opcode opcode) {
 Rules *rules_new(Context *cx) {
     Rules *rules = NEW(cx->lasting, Rules);
     rules->cx = cx;
+    rules->key.arena = cx->lasting;
     return rules;
 }
 
@@ -83,6 +85,10 @@ void rules_follow(Rules *rules, ShardyRelease release) {
 
 ShardyRelease rules_release(const Rules *rules) {
     return rules->release;
+}
+
+bool rules_follow_form(Opcode opcode) {
+    return opcode != OP_CUSTOM_CALL && !row_of(opcode)->match;
 }
 
 bool rules_cover(Opcode opcode) {
@@ -106,10 +112,11 @@ static bool assembles_generator_state(Rules *rules, const Graph *graph, const Op
 
 static void **memo_slot(Rules *rules, const Graph *graph, const Op *op, bool strict, bool in_pattern) {
     bool elementwise = row_of(op->opcode) == &ELEMENTWISE_ROW; // these share rules, whatever they compute
-    uint64_t *key = op_memo_start(rules->cx->lasting, &rules->memo, graph, op, 2);
-    key[0] = (uint64_t)(elementwise ? OP_UNKNOWN : op->opcode) << 2 | (uint64_t)strict << 1 | in_pattern;
-    key[1] = elementwise ? 0 : (uintptr_t)op->attrs;
-    return op_memo_slot(rules->cx->lasting, &rules->memo);
+    Signature *key = &rules->key;
+    signature_start_with_types(key, graph, op);
+    signature_add(key, (uint64_t)(elementwise ? OP_UNKNOWN : op->opcode) << 2 | (uint64_t)strict << 1 | in_pattern);
+    signature_add(key, elementwise ? 0 : (uintptr_t)op->attrs);
+    return signature_slot(key, rules->cx->lasting, &rules->known);
 }
 
 static const Rule *find_rule(Rules *rules, const Graph *graph, const Op *op, bool strict) {

@@ -27,6 +27,8 @@ const Rule *rules_for(Rules *rules, const Graph *graph, const Op *op);
 // may not divide (reshape, convolution), and random bits depend on their position (rng_bit_generator).
 const Rule *rules_built_in(Rules *rules, const Graph *graph, const Op *op);
 
+// Whether all such ops of one form have one rule, whatever is around them.
+bool rules_follow_form(Opcode opcode);
 // Whether ops of this kind have a built-in rule. A custom call has one only if its target is listed below.
 bool rules_cover(Opcode opcode);
 // The targets of the custom calls that have a built-in rule; NULL past the last.

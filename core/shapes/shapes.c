@@ -1,4 +1,4 @@
-#include "core/ir/op_memo.h"
+#include "core/ir/signature.h"
 #include "core/shapes/families.h"
 
 typedef struct {
@@ -122,36 +122,37 @@ static void verify_op(Inference *in, const ShapeRow *row) {
     }
 }
 
-static void add_types(OpMemo *memo, const Graph *graph, const ValueId *values, ValueId first, uint32_t count) {
-    VEC_PUSH(graph->cx->arena, memo->key, count);
+static void add_types(Signature *key, const Graph *graph, const ValueId *values, ValueId first, uint32_t count) {
+    signature_add(key, count);
     for (uint32_t i = 0; i < count; i++)
-        VEC_PUSH(graph->cx->arena, memo->key, (uintptr_t)graph_type(graph, values ? values[i] : first + i));
+        signature_add(key, (uintptr_t)graph_type(graph, values ? values[i] : first + i));
 }
 
 // Its key has everything that an op's validity depends on.
-static void **verdict_slot(OpMemo *memo, const Graph *graph, const Op *op) {
-    uint64_t *key = op_memo_start(graph->cx->arena, memo, graph, op, 2);
-    key[0] = op->opcode;
-    key[1] = (uintptr_t)op->attrs;
+static void **verdict_slot(Table *verified, Signature *key, const Graph *graph, const Op *op) {
+    signature_start_with_types(key, graph, op);
+    signature_add(key, op->opcode);
+    signature_add(key, (uintptr_t)op->attrs);
     for (uint32_t i = 0; i < op->region_count; i++) {
         const Region *region = graph_region(graph, op->regions[i]);
         const Op *end = graph_terminator(graph, op->regions[i]);
-        add_types(memo, graph, NULL, region->first_argument, region->argument_count);
-        add_types(memo, graph, end->operands, 0, end->operand_count);
+        add_types(key, graph, NULL, region->first_argument, region->argument_count);
+        add_types(key, graph, end->operands, 0, end->operand_count);
     }
-    return op_memo_slot(graph->cx->arena, memo);
+    return signature_slot(key, graph->cx->arena, verified);
 }
 
 void shapes_verify_ops(Context *cx, const Graph *graph, const OpId *ops, uint32_t count) {
     Inference in = {.cx = cx, .graph = graph};
-    OpMemo verified = {0};
+    Table verified = {0};
+    Signature key = {.arena = cx->arena};
     for (uint32_t i = 0; i < count; i++) {
         const Op *op = graph_op(graph, ops ? ops[i] : i);
         context_tick(cx);
         const ShapeRow *row = row_of(op);
         if (!row->infer)
             continue;
-        void **seen = verdict_slot(&verified, graph, op);
+        void **seen = verdict_slot(&verified, &key, graph, op);
         if (*seen)
             continue;
         *seen = (void *)row;

@@ -7,6 +7,9 @@ SpmdMemo *spmd_memo_new(Context *cx) {
     memo->i32 = element_named(cx, STR("i32"));
     memo->i64 = element_named(cx, STR("i64"));
     memo->ui32 = element_named(cx, STR("ui32"));
+    // JAX gives this one handle, of the device-to-device type, to all its collectives.
+    memo->channel = attr_ints(cx, KEY_CHANNEL_HANDLE, INTS(1, 1));
+    memo->global_ids = attr_intern(cx, (Attr){.key = KEY_USE_GLOBAL_DEVICE_IDS});
     return memo;
 }
 
@@ -24,23 +27,28 @@ Spmd *spmd_new(Context *cx, SpmdMemo *memo, const Mesh *mesh) {
     return COPY_ARRAY(cx->arena, &spmd, 1);
 }
 
-ValueId spmd_add(Spmd *spmd, Op draft, const Type *const *result_types) {
-    draft.parent = spmd->region;
-    OpId id = graph_add_op(spmd->graph, draft, result_types);
-    // Ops that were copied straight into the graph get their notes here too.
-    while (spmd->program->notes.count <= id)
+// Ops that were copied straight into the graph get their notes here too.
+static inline void add_notes(Spmd *spmd) {
+    while (spmd->program->notes.count < spmd->graph->ops.count)
         VEC_PUSH(spmd->graph->arena, spmd->program->notes, (OpNote){spmd->source, NO_ID, spmd->transfer, NULL});
-    return graph_op(spmd->graph, id)->first_result;
+}
+
+Op *spmd_add_like(Spmd *spmd, const Op *model, const ValueId *operands, const Type *const *result_types) {
+    Op *op = graph_add_like(spmd->graph, model, spmd->region, operands, result_types);
+    add_notes(spmd);
+    return op;
+}
+
+ValueId spmd_add(Spmd *spmd, Op draft, const Type *const *result_types) {
+    return spmd_add_like(spmd, &draft, draft.operands, result_types)->first_result;
 }
 
 ValueId spmd_op(Spmd *spmd, Opcode opcode, const ValueId *operands, uint32_t count, const Attrs *attrs,
                 const Type *result) {
-    Op draft = {.opcode = opcode,
-                .operands = (ValueId *)operands,
-                .operand_count = count,
-                .result_count = result != NULL,
-                .attrs = attrs};
-    return spmd_add(spmd, draft, &result);
+    Op draft = {.opcode = opcode, .operand_count = count, .result_count = result != NULL, .attrs = attrs};
+    ValueId first = graph_add_like(spmd->graph, &draft, spmd->region, operands, &result)->first_result;
+    add_notes(spmd);
+    return first;
 }
 
 const ValueId *made_find(Spmd *spmd, int64_t *key, size_t words) {

@@ -11,7 +11,7 @@ DeviceGroup *group_of(Spmd *spmd, const Mesh *mesh, Axes axes) {
     Arena *lasting = spmd->cx->lasting;
     void **slot = table_slot(lasting, &spmd->memo->groups, key, (count + 1) * sizeof *key);
     if (!*slot) {
-        DeviceGroup group = {mesh, axes_copy(lasting, (Axes){key + 1, count}), axes_size(axes), NULL};
+        DeviceGroup group = {.mesh = mesh, .axes = axes_copy(lasting, (Axes){key + 1, count}), .size = axes_size(axes)};
         *slot = COPY_ARRAY(lasting, &group, 1);
     }
     return *slot;
@@ -46,13 +46,10 @@ const Attr *group_devices(Context *cx, DeviceGroup *group) {
     return group->replica_groups;
 }
 
-// JAX gives this one handle, of the device-to-device type, to all its collectives.
-static const Attr *channel(Context *cx) {
-    return attr_ints(cx, KEY_CHANNEL_HANDLE, INTS(1, 1));
-}
-
-static const Attr *global_ids(Context *cx) {
-    return attr_intern(cx, (Attr){.key = KEY_USE_GLOBAL_DEVICE_IDS});
+// With `dim`, unless that is NULL.
+static const Attrs *group_attrs(Spmd *spmd, DeviceGroup *group, const Attr *dim) {
+    const Attr *attrs[] = {spmd->memo->global_ids, group_devices(spmd->cx, group), spmd->memo->channel, dim};
+    return attrs_intern(spmd->cx, attrs, COUNT_OF(attrs) - !dim);
 }
 
 // `combiner` is OP_UNKNOWN if the collective has none.
@@ -82,9 +79,9 @@ ValueId spmd_all_gather(Spmd *spmd, ValueId value, uint32_t dim, const Mesh *mes
     DeviceGroup *group = group_of(spmd, mesh, axes);
     if (!collective_allowed(spmd->forbidden, COLLECTIVE_ALL_GATHER))
         return substitute_all_gather(spmd, value, dim, group);
-    const Attrs *attrs =
-        ATTRS(cx, attr_int(cx, KEY_ALL_GATHER_DIM, dim), global_ids(cx), group_devices(cx, group), channel(cx));
-    return add_collective(spmd, OP_ALL_GATHER, value, OP_UNKNOWN, attrs, result);
+    if (!group->all_gather[dim])
+        group->all_gather[dim] = group_attrs(spmd, group, attr_int(cx, KEY_ALL_GATHER_DIM, dim));
+    return add_collective(spmd, OP_ALL_GATHER, value, OP_UNKNOWN, group->all_gather[dim], result);
 }
 
 // Unsigned integers with the same bits, and perhaps a further dimension. Back ends widen 16-bit ones, so those are
@@ -129,7 +126,6 @@ static bool joins_pieces(const Spmd *spmd, ValueId value, Opcode combiner) {
 }
 
 ValueId spmd_all_reduce(Spmd *spmd, ValueId value, Opcode combiner, const Mesh *mesh, Axes axes) {
-    Context *cx = spmd->cx;
     if (sends_nothing(spmd, value, axes))
         return value;
     if (joins_pieces(spmd, value, combiner))
@@ -137,8 +133,9 @@ ValueId spmd_all_reduce(Spmd *spmd, ValueId value, Opcode combiner, const Mesh *
     DeviceGroup *group = group_of(spmd, mesh, axes);
     if (!collective_allowed(spmd->forbidden, COLLECTIVE_ALL_REDUCE))
         return substitute_all_reduce(spmd, value, combiner, group);
-    const Attrs *attrs = ATTRS(cx, global_ids(cx), group_devices(cx, group), channel(cx));
-    return add_collective(spmd, OP_ALL_REDUCE, value, combiner, attrs, spmd_type(spmd, value));
+    if (!group->all_reduce)
+        group->all_reduce = group_attrs(spmd, group, NULL);
+    return add_collective(spmd, OP_ALL_REDUCE, value, combiner, group->all_reduce, spmd_type(spmd, value));
 }
 
 ValueId spmd_reduce_scatter(Spmd *spmd, ValueId value, Opcode combiner, uint32_t dim, const Mesh *mesh, Axes axes) {
@@ -152,9 +149,9 @@ ValueId spmd_reduce_scatter(Spmd *spmd, ValueId value, Opcode combiner, uint32_t
     DeviceGroup *group = group_of(spmd, mesh, axes);
     if (!collective_allowed(spmd->forbidden, COLLECTIVE_REDUCE_SCATTER))
         return substitute_reduce_scatter(spmd, value, combiner, dim, group);
-    const Attrs *attrs =
-        ATTRS(cx, attr_int(cx, KEY_SCATTER_DIMENSION, dim), global_ids(cx), group_devices(cx, group), channel(cx));
-    return add_collective(spmd, OP_REDUCE_SCATTER, value, combiner, attrs, result);
+    if (!group->reduce_scatter[dim])
+        group->reduce_scatter[dim] = group_attrs(spmd, group, attr_int(cx, KEY_SCATTER_DIMENSION, dim));
+    return add_collective(spmd, OP_REDUCE_SCATTER, value, combiner, group->reduce_scatter[dim], result);
 }
 
 // XLA's CPU back end cuts an all-to-all's operand into slices, which must agree in layout. Its simplifier replaces a
@@ -185,7 +182,7 @@ ValueId spmd_all_to_all(Spmd *spmd, ValueId value, uint32_t split_dim, uint32_t 
         value = spmd_barrier(spmd, value);
     const Attrs *attrs =
         ATTRS(cx, attr_int(cx, KEY_SPLIT_DIMENSION, split_dim), attr_int(cx, KEY_CONCAT_DIMENSION, concat_dim),
-              attr_int(cx, KEY_SPLIT_COUNT, group->size), group_devices(cx, group), channel(cx));
+              attr_int(cx, KEY_SPLIT_COUNT, group->size), group_devices(cx, group), spmd->memo->channel);
     return add_collective(spmd, OP_ALL_TO_ALL, value, OP_UNKNOWN, attrs, result);
 }
 
@@ -206,7 +203,8 @@ const Permutation *spmd_permutation(Spmd *spmd, const Mesh *mesh, Axes axes, Int
     return *slot;
 }
 
-static const Attrs *permutation_attrs(Context *cx, Permutation *permutation) {
+static const Attrs *permutation_attrs(Spmd *spmd, Permutation *permutation) {
+    Context *cx = spmd->cx;
     if (permutation->attrs)
         return permutation->attrs;
     Ints devices = group_devices(cx, permutation->group)->ints, sources = permutation->sources;
@@ -221,7 +219,7 @@ static const Attrs *permutation_attrs(Context *cx, Permutation *permutation) {
         }
     }
     return permutation->attrs =
-               ATTRS(cx, attr_matrix(cx, KEY_SOURCE_TARGET_PAIRS, (Ints){pairs, count}, 2), channel(cx));
+               ATTRS(cx, attr_matrix(cx, KEY_SOURCE_TARGET_PAIRS, (Ints){pairs, count}, 2), spmd->memo->channel);
 }
 
 ValueId spmd_permute_by(Spmd *spmd, ValueId value, const Permutation *permutation) {
@@ -232,7 +230,7 @@ ValueId spmd_permute_by(Spmd *spmd, ValueId value, const Permutation *permutatio
         return zero_without_source(spmd, value, permutation);
     if (!collective_allowed(spmd->forbidden, COLLECTIVE_PERMUTE))
         return substitute_permute(spmd, value, permutation);
-    const Attrs *attrs = permutation_attrs(spmd->cx, (Permutation *)permutation);
+    const Attrs *attrs = permutation_attrs(spmd, (Permutation *)permutation);
     return add_collective(spmd, OP_COLLECTIVE_PERMUTE, value, OP_UNKNOWN, attrs, type);
 }
 
@@ -259,6 +257,6 @@ ValueId broadcast_from(Spmd *spmd, ValueId value, const Mesh *mesh, Axes axes, i
     int64_t key[] = {(intptr_t)group, root};
     void **attrs = table_slot(cx->lasting, &spmd->memo->broadcasts, key, sizeof key);
     if (!*attrs)
-        *attrs = (void *)ATTRS(cx, devices_from_root(cx, group, root), channel(cx));
+        *attrs = (void *)ATTRS(cx, devices_from_root(cx, group, root), spmd->memo->channel);
     return add_collective(spmd, OP_COLLECTIVE_BROADCAST, value, OP_UNKNOWN, *attrs, spmd_type(spmd, value));
 }

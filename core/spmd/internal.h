@@ -5,6 +5,7 @@
 #include "core/spmd/spmd.h"
 
 struct SpmdMemo {
+    const Attr *channel, *global_ids;
     const Element *i1, *i32, *i64, *ui32;
     Table numbers, tables; // the attributes of constants
     Table positions;       // a mesh's id to the table of its devices' positions
@@ -18,7 +19,9 @@ typedef struct {
     const Mesh *mesh;
     Axes axes;
     int64_t size;
-    const Attr *replica_groups; // made when first needed
+    // Made when first needed:
+    const Attr *replica_groups;
+    const Attrs *all_reduce, *all_gather[MAX_RANK + 1], *reduce_scatter[MAX_RANK + 1]; // by dimension
 } DeviceGroup;
 
 struct Permutation {

@@ -2,6 +2,9 @@
 #include "core/ir/same_shape.h"
 #include "core/spmd/internal.h"
 
+// No price depends on them, so a trial goes without.
+#define LOCAL_ATTRS(spmd, ...) ((spmd)->is_trial ? NULL : ATTRS((spmd)->cx, __VA_ARGS__))
+
 static bool counts_up(Ints list) {
     for (uint32_t i = 0; i < list.count; i++)
         if (list.items[i] != i)
@@ -37,7 +40,8 @@ ValueId spmd_compare(Spmd *spmd, const char *direction, ValueId a, ValueId b) {
     Context *cx = spmd->cx;
     ValueId pair[] = {a, b};
     match_operands(spmd, pair);
-    return spmd_op(spmd, OP_COMPARE, pair, 2, ATTRS(cx, attr_text(cx, KEY_COMPARISON_DIRECTION, str_from(direction))),
+    return spmd_op(spmd, OP_COMPARE, pair, 2,
+                   LOCAL_ATTRS(spmd, attr_text(cx, KEY_COMPARISON_DIRECTION, str_from(direction))),
                    type_with_element(cx, spmd_type(spmd, pair[0]), spmd->memo->i1));
 }
 
@@ -62,7 +66,8 @@ ValueId spmd_broadcast(Spmd *spmd, ValueId value, Ints shape, Ints dims) {
     const Type *type = spmd_type(spmd, value);
     if (type_has_shape(type, shape) && counts_up(dims))
         return value;
-    return spmd_op(spmd, OP_BROADCAST_IN_DIM, &value, 1, ATTRS(cx, attr_ints(cx, KEY_BROADCAST_DIMENSIONS, dims)),
+    return spmd_op(spmd, OP_BROADCAST_IN_DIM, &value, 1,
+                   LOCAL_ATTRS(spmd, attr_ints(cx, KEY_BROADCAST_DIMENSIONS, dims)),
                    type_tensor(cx, type->element, shape));
 }
 
@@ -83,7 +88,7 @@ ValueId spmd_transpose(Spmd *spmd, ValueId value, Ints permutation) {
     int64_t shape[MAX_RANK];
     for (uint32_t d = 0; d < permutation.count; d++)
         shape[d] = type->shape[permutation.items[d]];
-    return spmd_op(spmd, OP_TRANSPOSE, &value, 1, ATTRS(cx, attr_ints(cx, KEY_PERMUTATION, permutation)),
+    return spmd_op(spmd, OP_TRANSPOSE, &value, 1, LOCAL_ATTRS(spmd, attr_ints(cx, KEY_PERMUTATION, permutation)),
                    type_tensor(cx, type->element, (Ints){shape, permutation.count}));
 }
 
@@ -99,7 +104,7 @@ ValueId spmd_concatenate(Spmd *spmd, const ValueId *values, uint32_t count, uint
     }
     if (kept_count < 2)
         return kept_count ? kept[0] : values[0];
-    return spmd_op(spmd, OP_CONCATENATE, kept, kept_count, ATTRS(cx, attr_int(cx, KEY_DIMENSION, dim)),
+    return spmd_op(spmd, OP_CONCATENATE, kept, kept_count, LOCAL_ATTRS(spmd, attr_int(cx, KEY_DIMENSION, dim)),
                    type_with_dim(cx, spmd_type(spmd, kept[0]), dim, size));
 }
 
@@ -118,9 +123,9 @@ ValueId spmd_slice_dim(Spmd *spmd, ValueId value, uint32_t dim, int64_t start, i
     int64_t size = ceil_div(limit - start, stride);
     if (size == type->shape[dim])
         return value;
-    const Attrs *attrs = ATTRS(cx, attr_at_dim(cx, KEY_START_INDICES, type->rank, dim, start, 0),
-                               attr_ints(cx, KEY_LIMIT_INDICES, type_shape(type_with_dim(cx, type, dim, limit))),
-                               attr_at_dim(cx, KEY_STRIDES, type->rank, dim, stride, 1));
+    const Attrs *attrs = LOCAL_ATTRS(spmd, attr_at_dim(cx, KEY_START_INDICES, type->rank, dim, start, 0),
+                                     attr_ints(cx, KEY_LIMIT_INDICES, type_shape(type_with_dim(cx, type, dim, limit))),
+                                     attr_at_dim(cx, KEY_STRIDES, type->rank, dim, stride, 1));
     return spmd_op(spmd, OP_SLICE, &value, 1, attrs, type_with_dim(cx, type, dim, size));
 }
 
@@ -132,9 +137,9 @@ ValueId spmd_pad_dim(Spmd *spmd, ValueId value, ValueId fill, uint32_t dim, int6
     if (low <= 0 && high <= 0 && between == 0)
         return spmd_slice_dim(spmd, value, dim, -low, size - low, 1);
     ValueId operands[] = {value, fill == NO_ID ? spmd_fill(spmd, type_scalar(cx, type->element), 0) : fill};
-    const Attrs *attrs = ATTRS(cx, attr_at_dim(cx, KEY_EDGE_PADDING_LOW, type->rank, dim, low, 0),
-                               attr_at_dim(cx, KEY_EDGE_PADDING_HIGH, type->rank, dim, high, 0),
-                               attr_at_dim(cx, KEY_INTERIOR_PADDING, type->rank, dim, interior, 0));
+    const Attrs *attrs = LOCAL_ATTRS(spmd, attr_at_dim(cx, KEY_EDGE_PADDING_LOW, type->rank, dim, low, 0),
+                                     attr_at_dim(cx, KEY_EDGE_PADDING_HIGH, type->rank, dim, high, 0),
+                                     attr_at_dim(cx, KEY_INTERIOR_PADDING, type->rank, dim, interior, 0));
     return spmd_op(spmd, OP_PAD, operands, 2, attrs, type_with_dim(cx, type, dim, size));
 }
 
@@ -159,8 +164,8 @@ ValueId spmd_dynamic_slice(Spmd *spmd, ValueId value, const ValueId *starts, Int
         return value;
     ValueId operands[MAX_RANK + 1] = {value};
     write_starts(spmd, operands + 1, starts, type->rank);
-    return spmd_op(spmd, OP_DYNAMIC_SLICE, operands, type->rank + 1, ATTRS(cx, attr_ints(cx, KEY_SLICE_SIZES, sizes)),
-                   type_tensor(cx, type->element, sizes));
+    return spmd_op(spmd, OP_DYNAMIC_SLICE, operands, type->rank + 1,
+                   LOCAL_ATTRS(spmd, attr_ints(cx, KEY_SLICE_SIZES, sizes)), type_tensor(cx, type->element, sizes));
 }
 
 ValueId spmd_dynamic_update(Spmd *spmd, ValueId value, ValueId update, const ValueId *starts) {

@@ -198,8 +198,9 @@ static ValueId take_by_table(Line line, const ValueId *origins, Picks picks, int
             table[pick->shard * width + pick->stretch.position + i * pick->stretch.spacing] =
                 begins[pick->origin] + pick->stretch.offset + i * pick->stretch.step;
     size = memcmp(table, table + width, (size_t)(size - width) * sizeof *table) ? size : width;
-    ValueId indices = spmd_op(spmd, OP_CONSTANT, NULL, 0, table_attrs(spmd, (Ints){table, (uint32_t)size}),
-                              type_tensor(spmd->cx, index_element(spmd, begins[count]), INTS(size)));
+    ValueId indices =
+        spmd_op(spmd, OP_CONSTANT, NULL, 0, spmd->is_trial ? NULL : table_attrs(spmd, (Ints){table, (uint32_t)size}),
+                type_tensor(spmd->cx, index_element(spmd, begins[count]), INTS(size)));
     if (size > width)
         indices =
             spmd_dynamic_slice_dim(spmd, indices, 0, spmd_shard_offset(spmd, line.mesh, line.axes, width, 0), width);

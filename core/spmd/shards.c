@@ -87,6 +87,8 @@ ValueId spmd_shard_lookup(Spmd *spmd, const Mesh *mesh, Axes axes, Ints table) {
     }
     if (evenly_spaced)
         return spmd_shard_offset(spmd, mesh, axes, step, table.items[0]);
+    if (spmd->is_trial) // any number that differs between shards has the same price
+        return spmd_shard_index(spmd, mesh, axes);
     const Attrs *attrs = table_attrs(spmd, table);
     int64_t key[] = {0, (intptr_t)group_of(spmd, mesh, axes), (intptr_t)attrs};
     const ValueId *known = made_find(spmd, key, COUNT_OF(key));

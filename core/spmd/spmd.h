@@ -20,6 +20,7 @@ typedef struct {
     const char *cause; // set by a lowering that sends data, as in Transfer
     // A bit for each Collective that the back end lacks. One that is asked for is built from the others, or the job
     // fails with the code collective_unavailable.
+    bool is_trial; // it will only be priced, so tables and some attributes are left out
     unsigned forbidden;
 } Spmd;
 
@@ -34,6 +35,8 @@ static inline const Type *spmd_type(const Spmd *spmd, ValueId value) {
 
 // Appends any op, and returns its first result. `draft.parent` is ignored.
 ValueId spmd_add(Spmd *spmd, Op draft, const Type *const *result_types);
+// Likewise, as graph_add_like does.
+Op *spmd_add_like(Spmd *spmd, const Op *model, const ValueId *operands, const Type *const *result_types);
 ValueId spmd_op(Spmd *spmd, Opcode opcode, const ValueId *operands, uint32_t count, const Attrs *attrs,
                 const Type *result);
 // A copy of a combiner or comparator of `graph`, with any constants that it uses from outside.

@@ -180,13 +180,30 @@ static Str preamble(Writer *writer) {
     return buffer_str(out);
 }
 
-// `text` is no shorter than the `size` bytes that it replaces.
+// Nearly always as long as the final one, so that the text after it need not move.
+static Str likely_preamble(const Writer *writer) {
+    Writer trial = {.cx = writer->cx,
+                    .scratch = writer->scratch,
+                    .escape = writer->escape,
+                    .graph = writer->graph,
+                    .default_mesh = writer->default_mesh,
+                    .aliases = {.arena = writer->scratch}};
+    FOR_EACH (mesh, writer->graph->meshes)
+        declare_mesh(&trial, *mesh);
+    for (FormId form = 0; form < writer->forms->count; form++) {
+        const Op *op = graph_op(writer->graph, writer->forms->examples[form]);
+        if (op_family(op) == FAMILY_COLLECTIVE)
+            attributes_text(&trial, op->opcode, op->attrs);
+    }
+    return preamble(&trial);
+}
+
 static void replace_text(Buffer *out, size_t at, size_t size, Str text) {
-    buffer_reserve(out, text.size - size);
-    if (text.size > size)
+    buffer_reserve(out, text.size);
+    if (text.size != size)
         memmove(out->data + at + text.size, out->data + at + size, out->size - at - size);
     memcpy(out->data + at, text.data, text.size);
-    out->size += text.size - size;
+    out->size = out->size - size + text.size;
 }
 
 void text_write_escaped(Buffer *out, const Graph *graph, const WrittenShardings *shardings, Escape escape) {
@@ -197,6 +214,7 @@ void text_write_escaped(Buffer *out, const Graph *graph, const WrittenShardings 
                        .out = out,
                        .escape = escape,
                        .graph = graph,
+                       .forms = graph_forms(scratch, graph),
                        .shardings = shardings,
                        .default_mesh = shardings ? find_default_mesh(graph, shardings) : NULL,
                        .depth = 1,
@@ -205,7 +223,7 @@ void text_write_escaped(Buffer *out, const Graph *graph, const WrittenShardings 
         declare_mesh(writer, *mesh);
     size_t start = out->size;
     buffer_reserve(out, (size_t)USUAL_LINE_SIZE / 2 * graph->ops.count); // which a buffer doubles
-    buffer_add(out, preamble(writer));
+    buffer_add(out, likely_preamble(writer));
     size_t preamble_size = out->size - start;
     writer->escaped = out->size;
     FOR_EACH (function, graph->functions)

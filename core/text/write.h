@@ -2,7 +2,7 @@
 #ifndef SHARDD_TEXT_WRITE_H
 #define SHARDD_TEXT_WRITE_H
 
-#include "core/ir/op_memo.h"
+#include "core/ir/forms.h"
 #include "core/text/text.h"
 
 // The text that all ops with one opcode and one set of attributes have in common:
@@ -31,7 +31,9 @@ typedef struct {
     const Mesh *default_mesh;          // with `shardings`: the one that they use, or NULL if there is none
     ValueId first_argument;            // of the function being written
     uint32_t argument_count, depth;
-    OpMemo patterns;
+    const Forms *forms;
+    Table patterns;                                                                    // by form and sharding
+    struct LatestPattern *latest;                                                      // by form
     size_t operand_starts[MOST_PATTERN_OPERANDS], operand_ends[MOST_PATTERN_OPERANDS]; // in `out`, of the last op
     const Sharding *replicated[MAX_RANK + 1];                                          // on the default mesh, by rank
     Table op_texts, device_lists, known_meshes;
@@ -79,8 +81,15 @@ void write_mesh(Buffer *out, const Mesh *mesh);
 // <@mesh, [{"x"}, {}]>
 void write_sharding(Writer *writer, const Sharding *sharding);
 void write_rule(Buffer *out, const Rule *rule);
+const Sharding *sharding_for_none(Writer *writer, const Value *value);
+
 // The sharding to write for a value, or NULL.
-const Sharding *written_sharding(Writer *writer, ValueId id);
+static inline const Sharding *written_sharding(Writer *writer, ValueId id) {
+    const Value *value = graph_value(writer->graph, id);
+    const Sharding *sharding = writer->shardings ? writer->shardings->values[id] : value->sharding;
+    return sharding || !writer->default_mesh || !value->type->rank ? sharding : sharding_for_none(writer, value);
+}
+
 // The first that is written for these values, or NULL if none is or if their types allow none.
 const Sharding *first_written_sharding(Writer *writer, ValueId first, uint32_t count);
 // [<...>, <...>]; values with no sharding get an empty one on the mesh of the first that has one.

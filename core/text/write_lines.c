@@ -15,6 +15,11 @@ typedef struct {
     Str pieces[];
 } Pattern;
 
+struct LatestPattern {
+    const Sharding *sharding;
+    const Pattern *pattern; // or NULL
+};
+
 static inline char *put_value(char *at, const Writer *writer, ValueId value) {
     bool is_argument = value - writer->first_argument < writer->argument_count;
     memcpy(at, (char[]){'%', 'a', 'r', 'g'}, 4);
@@ -55,18 +60,13 @@ void write_value(Writer *writer, ValueId value) {
 }
 
 // NULL if the op's text depends on more than a key can say.
-static void **pattern_slot(Writer *writer, const Op *op) {
-    const Op *combiner = op->opcode == OP_REDUCE ? simple_combiner(writer->graph, op) : NULL;
-    if (op->result_count != 1 || op->operand_count > MOST_PATTERN_OPERANDS || (op->region_count && !combiner))
+static void **pattern_slot(Writer *writer, const Op *op, FormId form, const Sharding *sharding) {
+    bool has_short_form = op->opcode == OP_REDUCE && simple_combiner(writer->graph, op);
+    if (op->result_count != 1 || op->operand_count > MOST_PATTERN_OPERANDS || (op->region_count && !has_short_form) ||
+        (!sharding && op_family(op) == FAMILY_MARKER))
         return NULL;
-    const Sharding *sharding = written_sharding(writer, op->first_result);
-    if (!sharding && op_family(op) == FAMILY_MARKER)
-        return NULL;
-    uint64_t *key = op_memo_start(writer->scratch, &writer->patterns, writer->graph, op, 3);
-    key[0] = (uint64_t)(combiner ? combiner->opcode : OP_UNKNOWN) << 32 | op->opcode;
-    key[1] = (uintptr_t)op->attrs;
-    key[2] = (uintptr_t)sharding;
-    return op_memo_slot(writer->scratch, &writer->patterns);
+    uint64_t key[] = {form, (uintptr_t)sharding};
+    return table_slot_of_words(writer->scratch, &writer->patterns, key, COUNT_OF(key));
 }
 
 // From the op that has just been written, from `start` on.
@@ -103,17 +103,29 @@ static void write_line(Writer *writer, const Op *op, void **pattern) {
         *pattern = cut_pattern(writer, op, start);
 }
 
+static void write_op_line(Writer *writer, const Op *op, FormId form, Str start) {
+    const Sharding *sharding = op->result_count ? written_sharding(writer, op->first_result) : NULL;
+    struct LatestPattern *latest = &writer->latest[form];
+    if (!latest->pattern || latest->sharding != sharding) {
+        void **slot = pattern_slot(writer, op, form, sharding);
+        if (!slot || !*slot) {
+            write_line(writer, op, slot);
+            return;
+        }
+        *latest = (struct LatestPattern){sharding, *slot};
+    }
+    copy_line(writer, op, latest->pattern, start);
+}
+
 void write_region_body(Writer *writer, RegionId region) {
+    if (!writer->latest)
+        writer->latest = NEW_ARRAY(writer->scratch, struct LatestPattern, writer->forms->count);
     writer->depth++;
     Str start = line_start(writer);
     FOR_EACH (id, graph_region(writer->graph, region)->ops) {
         context_tick(writer->cx);
         const Op *op = graph_op(writer->graph, *id);
-        void **pattern = pattern_slot(writer, op);
-        if (pattern && *pattern)
-            copy_line(writer, op, *pattern, start);
-        else
-            write_line(writer, op, pattern);
+        write_op_line(writer, op, writer->forms->of_op[*id], start);
         if (op->source)
             write_name(writer->out, op->source);
     }

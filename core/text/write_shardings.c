@@ -80,16 +80,13 @@ void write_sharding(Writer *writer, const Sharding *sharding) {
 static bool may_be_closed_off(const Writer *writer, const Value *value) {
     OpId holder = value->op != NO_ID ? value->op : graph_region(writer->graph, value->region)->owner;
     const Op *op = holder == NO_ID ? NULL : graph_op(writer->graph, holder);
-    return value->type->rank && op && op->opcode != OP_WHILE && op->opcode != OP_MANUAL_COMPUTATION &&
-           !op_has_effect(op);
+    return op && op->opcode != OP_WHILE && op->opcode != OP_MANUAL_COMPUTATION && !op_has_effect(op);
 }
 
 // A tensor with no sharding would be open to whoever reads the module next, so it is written as replicated.
-const Sharding *written_sharding(Writer *writer, ValueId id) {
-    const Value *value = graph_value(writer->graph, id);
-    const Sharding *sharding = writer->shardings ? writer->shardings->values[id] : value->sharding;
-    if (sharding || !writer->default_mesh || !may_be_closed_off(writer, value))
-        return sharding;
+const Sharding *sharding_for_none(Writer *writer, const Value *value) {
+    if (!may_be_closed_off(writer, value))
+        return NULL;
     const Sharding **replicated = &writer->replicated[value->type->rank];
     if (!*replicated)
         *replicated = sharding_replicated(writer->cx, writer->default_mesh, value->type->rank);

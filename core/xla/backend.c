@@ -1,6 +1,6 @@
 #include "core/xla/backend.h"
 
-#include "core/partition/signature.h"
+#include "core/ir/signature.h"
 
 typedef struct Pass Pass;
 

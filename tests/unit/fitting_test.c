@@ -130,7 +130,32 @@ START_TEST(one_latency_does_not_pay_for_holding_a_gather_across_a_barrier) {
 }
 END_TEST
 
+// Each layer gathers a large weight as propagated, but moving the small activations sends less.
+static double bytes_sent_by_layers(int count) {
+    Buffer text = {.arena = cx->arena};
+    buffer_format(&text, "!w = tensor<256x256xf32>\n!x = tensor<8x256xf32>\nsdy.mesh @mesh = <[\"x\"=4, \"y\"=2]>\n"
+                         "func.func @main(%%w: !w {sdy.sharding = #sdy.sharding<@mesh, [{\"x\"}, {\"y\"}]>},\n"
+                         "  %%h0: !x {sdy.sharding = #sdy.sharding<@mesh, [{\"x\"}, {}]>}) -> !x {\n"
+                         "%%w0 = stablehlo.tanh %%w : !w\n");
+    for (int i = 0; i < count; i++)
+        buffer_format(
+            &text,
+            "%%w%2$d = stablehlo.tanh %%w%1$d : !w\n%%y%1$d = stablehlo.dot %%h%1$d, %%w%2$d : (!x, !w) -> !x\n"
+            "%%h%2$d = stablehlo.tanh %%y%1$d : !x\n",
+            i, i + 1);
+    buffer_format(&text, "return %%h%d : !x\n}\n", count);
+    return totals_within(buffer_str(&text), 0).bytes_sent;
+}
+
+START_TEST(a_layer_sends_no_more_in_a_large_graph_than_in_a_small_one) {
+    double few = bytes_sent_by_layers(10) / 10, gather = 3 * 64 * 128 * 4;
+    ck_assert_double_lt(few, gather / 10);
+    ck_assert_double_le(bytes_sent_by_layers(20000) / 20000, 1.02 * few); // the first layer is cheaper
+}
+END_TEST
+
 SUITE(fitting) {
+    tcase_add_test(tests, a_layer_sends_no_more_in_a_large_graph_than_in_a_small_one);
     tcase_add_test(tests, a_sum_is_scattered_as_soon_as_it_is_made);
     tcase_add_test(tests, one_latency_does_not_pay_for_holding_a_gather_across_a_barrier);
     tcase_add_test(tests, more_memory_must_buy_time_in_proportion);

@@ -231,7 +231,38 @@ START_TEST(an_op_that_breaks_a_models_rhythm_is_read_for_itself) {
 }
 END_TEST
 
+// Long strings are searched in blocks of 4,096 bytes.
+START_TEST(an_escape_may_lie_across_two_blocks_of_a_string) {
+    for (int before = 4090; before < 4100; before++) {
+        const char *form = "func.func @main() {\n\"a.b\"() {text = \"%0*d%s%05000d\"} : () -> ()\nreturn\n}\n";
+        Str text = arena_format(cx->arena, form, before, 0, "\\\"\\\\", 0);
+        ck_assert(strstr(written(text_read(cx, text, NULL)),
+                         arena_format(cx->arena, "\"%0*d\\\"\\\\%05000d\"", before, 0, 0).data));
+        ck_assert_uint_eq(refusal(arena_format(cx->arena, form, before, 0, "\n", 0))->place.line, 2);
+        ck_assert_uint_eq(refusal(arena_format(cx->arena, form, before, 0, "\\q", 0))->place.line, 2);
+    }
+}
+END_TEST
+
+START_TEST(long_lists_of_devices_are_written_once) {
+    Buffer text = {.arena = cx->arena};
+    buffer_add_text(&text, "func.func @main(%x: tensor<f32>) {\n");
+    for (int op = 0; op < 4; op++) {
+        buffer_format(&text, "%%%d = \"stablehlo.collective_permute\"(%%x) {source_target_pairs = dense<[", op);
+        for (int device = 0; device < 256; device++)
+            buffer_format(&text, "%s[%d, %d]", device ? ", " : "", device, (device + 1 + op % 2) % 256);
+        buffer_add_text(&text, "]> : tensor<256x2xi64>} : (tensor<f32>) -> tensor<f32>\n");
+    }
+    buffer_add_text(&text, "return\n}\n");
+    const char *module = written(text_read(cx, buffer_str(&text), NULL));
+    ck_assert(strstr(module, "\n#devices1 = ") && !strstr(module, "#devices2"));
+    assert_same_module(buffer_str(&text), str_from(module));
+}
+END_TEST
+
 SUITE(text_read) {
+    tcase_add_test(tests, an_escape_may_lie_across_two_blocks_of_a_string);
+    tcase_add_test(tests, long_lists_of_devices_are_written_once);
     tcase_add_test(tests, an_op_that_breaks_a_models_rhythm_is_read_for_itself);
     tcase_add_test(tests, pretty_and_generic_forms_agree);
     tcase_add_test(tests, what_is_written_reads_back);

@@ -6,6 +6,7 @@
 #include "core/partition/lower/random.h"
 
 #include "core/hardware/hardware.h"
+#include "core/ir/forms.h"
 
 enum { STATE, NEXT_STATE, BITS };
 enum { ROUNDS = 10, WORDS = 4 };
@@ -143,6 +144,8 @@ bool random_bits_emit(Site *site) {
 
 void warn_of_whole_draws(const Program *program, const Sharding *const *shardings) {
     enum { MOST_WARNINGS = 5 };
+    if (!graph_may_have(program->source, OP_RNG_BIT_GENERATOR))
+        return;
     int count = 0;
     for (OpId id = 0; id < program->graph->ops.count && count < MOST_WARNINGS; id++) {
         if (graph_op(program->graph, id)->opcode != OP_RNG_BIT_GENERATOR)

@@ -30,15 +30,15 @@ typedef struct {
     Table constraints; // the first of each distinct one
 } Chainer;
 
-static ValueId origin_of(const Chainer *chainer, ValueId value) {
+static inline ValueId origin_of(const Chainer *chainer, ValueId value) {
     return chainer->same[value] ? chainer->same[value] - 1 : value;
 }
 
-static Mover *mover_of(const Chainer *chainer, ValueId value) {
+static inline Mover *mover_of(const Chainer *chainer, ValueId value) {
     return value == NO_ID ? NULL : chainer->mover_of[origin_of(chainer, value)];
 }
 
-static void need(const Chainer *chainer, ValueId value) {
+static inline void need(const Chainer *chainer, ValueId value) {
     Mover *mover = mover_of(chainer, value);
     if (mover)
         mover->is_needed = true;

@@ -12,7 +12,7 @@
 
 #include "core/analysis/liveness.h"
 #include "core/analysis/stretch.h"
-#include "core/partition/signature.h"
+#include "core/ir/signature.h"
 
 // What one tensor gives to a result. Each dimension is mapped on its own, so it writes every combination of the
 // positions that the dimensions list.

@@ -3,7 +3,9 @@
 // counts some costs twice, so its assignments are only proposals, for the ledger to judge.
 #include <math.h>
 
-#include "core/partition/search/search.h"
+#include "core/partition/search/offers.h"
+
+enum { PASSES = 4 }; // backwards and forwards in turn
 
 static void sum_messages(const Unit *unit, float *belief) {
     for (uint32_t o = 0; o < unit->count; o++)
@@ -29,36 +31,50 @@ static float share_hoped(const Bundle *bundle) {
     return bundle->producer->count == 1 && bundle->link_count > 1 ? 0 : 1 / (float)bundle->link_count;
 }
 
-static void send(Search *search, const Connection *link, const float *belief, bool forwards, bool is_hopeful) {
-    const Unit *producer = link->bundle->producer, *consumer = link->consumer;
-    const float *heard = forwards ? link->to_producer : link->to_consumer;
-    float *message = forwards ? link->to_consumer : link->to_producer, floor = INFINITY;
-    uint32_t count = forwards ? consumer->count : producer->count;
-    if (count == 1)
-        return;
-    for (uint32_t i = 0; i < count; i++)
-        message[i] = INFINITY;
-    // Equal layouts first: they cost nothing, and spare the pricing of most reshards.
-    for (int moves = 0; moves < 2; moves++)
-        for (uint32_t c = 0; c < consumer->count; c++) {
-            const Layout *wanted = consumer->items[c].layouts[link->input];
-            float share = !moves ? 0 : is_hopeful ? share_hoped(link->bundle) : share_paid(link, wanted);
-            for (uint32_t p = 0; p < producer->count; p++) {
-                uint32_t from = forwards ? p : c, to = forwards ? c : p;
-                Layout *made = producer->items[p].layouts[link->bundle->output];
-                float cost = belief[from] - heard[from];
-                if ((made != wanted) == moves && cost < message[to])
-                    message[to] =
-                        least(message[to],
-                              moves ? cost + share * bundle_cost(link->bundle,
-                                                                 layout_seconds(search->layouts, made, wanted), wanted)
-                                    : cost);
-            }
-        }
+static float share_of(const Connection *link, const Layout *layout, bool is_hopeful) {
+    return is_hopeful ? share_hoped(link->bundle) : share_paid(link, layout);
+}
+
+// Only differences matter, and keeping them small keeps them exact.
+static void lower_to_zero(float *message, uint32_t count) {
+    float floor = INFINITY;
     for (uint32_t i = 0; i < count; i++)
         floor = least(floor, message[i]);
     for (uint32_t i = 0; i < count; i++)
         message[i] -= floor;
+}
+
+static void send_forwards(Search *search, const Connection *link, const float *belief, bool is_hopeful) {
+    const Bundle *bundle = link->bundle;
+    const Unit *producer = bundle->producer, *consumer = link->consumer;
+    if (consumer->count == 1)
+        return;
+    Offers offers;
+    offers_start(&offers, producer->count);
+    for (uint32_t p = 0; p < producer->count; p++)
+        offers_add(&offers, producer->items[p].layouts[bundle->output], belief[p] - link->to_producer[p], 1);
+    for (uint32_t c = 0; c < consumer->count; c++) {
+        Layout *wanted = consumer->items[c].layouts[link->input];
+        link->to_consumer[c] = offers_best_arrival(search, &offers, bundle, wanted, share_of(link, wanted, is_hopeful));
+    }
+    lower_to_zero(link->to_consumer, consumer->count);
+}
+
+static void send_backwards(Search *search, const Connection *link, const float *belief, bool is_hopeful) {
+    const Bundle *bundle = link->bundle;
+    const Unit *producer = bundle->producer, *consumer = link->consumer;
+    if (producer->count == 1)
+        return;
+    Offers offers;
+    offers_start(&offers, consumer->count);
+    for (uint32_t c = 0; c < consumer->count; c++) {
+        Layout *wanted = consumer->items[c].layouts[link->input];
+        offers_add(&offers, wanted, belief[c] - link->to_consumer[c], share_of(link, wanted, is_hopeful));
+    }
+    for (uint32_t p = 0; p < producer->count; p++)
+        link->to_producer[p] =
+            offers_best_departure(search, &offers, bundle, producer->items[p].layouts[bundle->output]);
+    lower_to_zero(link->to_producer, producer->count);
 }
 
 static Unit *unit_at(const Search *search, uint32_t step, bool forwards) {
@@ -71,34 +87,39 @@ static void pass_messages(Search *search, bool forwards, bool is_hopeful) {
         const Unit *unit = unit_at(search, step, forwards);
         float belief[MAX_OPTIONS] = {0};
         sum_messages(unit, belief);
+        search->work += unit->count;
         for (const Connection *link = unit->readers; forwards && link; link = link->next_of_producer)
-            send(search, link, belief, true, is_hopeful);
+            send_forwards(search, link, belief, is_hopeful);
         for (const Connection *link = unit->inputs; !forwards && link; link = link->next_of_consumer)
-            send(search, link, belief, false, is_hopeful);
+            send_backwards(search, link, belief, is_hopeful);
     }
 }
 
-// What the neighbours that have not chosen yet would make of an option.
-static float outlook(const Unit *unit, uint32_t option) {
-    float total = 0;
+// What the neighbours that have not chosen yet would make of each option.
+static void add_outlooks(const Unit *unit, float *outlooks) {
     for (const Connection *link = unit->inputs; link; link = link->next_of_consumer)
-        if (link->bundle->producer->chosen == NO_ID &&
-            !bundle_demand(link->bundle, unit->items[option].layouts[link->input]))
-            total += link->to_consumer[option];
+        for (uint32_t o = 0; link->bundle->producer->chosen == NO_ID && o < unit->count; o++)
+            outlooks[o] += bundle_demand(link->bundle, unit->items[o].layouts[link->input]) ? 0 : link->to_consumer[o];
     for (const Connection *link = unit->readers; link; link = link->next_of_producer)
-        total += link->consumer->chosen == NO_ID ? link->to_producer[option] : 0;
-    return total;
+        for (uint32_t o = 0; link->consumer->chosen == NO_ID && o < unit->count; o++)
+            outlooks[o] += link->to_producer[o];
 }
 
+// An option is not costed if it loses even with no reshards. The earlier choice goes first, as it is hard to beat.
 static void choose_for(Search *search, Unit *unit) {
-    double scores[MAX_OPTIONS], growth = 0;
-    uint32_t best = 0, count = unit->count;
-    for (uint32_t o = 0; o < count; o++)
-        scores[o] = outlook(unit, o);
-    for (uint32_t o = 0; o < count; o++) {
+    float outlooks[MAX_OPTIONS] = {0};
+    add_outlooks(unit, outlooks);
+    uint32_t best = unit->earlier;
+    double growth = ledger_choose(search, unit, best), least_score = outlooks[best] + growth;
+    for (uint32_t o = 0; o < unit->count; o++) {
+        double hoped = outlooks[o];
+        if (o == unit->earlier || hoped + unit->items[o].cost > least_score)
+            continue;
         growth += ledger_choose(search, unit, o);
-        scores[o] += growth;
-        best = scores[o] < scores[best] ? o : best;
+        if (hoped + growth < least_score || (hoped + growth == least_score && o < best)) {
+            least_score = hoped + growth;
+            best = o;
+        }
     }
     ledger_choose(search, unit, best);
 }
@@ -123,7 +144,7 @@ void search_pass_messages(Search *search) {
             link->to_producer = NEW_ARRAY(search->arena, float, link->bundle->producer->count);
         }
     pass_messages(search, true, true);
-    for (uint32_t round = 0; round < search->effort.belief_rounds; round++) {
+    for (uint32_t round = 0; round < PASSES; round++) {
         bool forwards = round % 2;
         pass_messages(search, forwards, round == 0);
         propose(search, !forwards);

@@ -4,6 +4,9 @@
 
 #include "core/rules/callback.h"
 
+// As in SEARCH_BUDGET. It counts even if an earlier search has left the answer, which thus changes nothing.
+enum { WORK_PER_SUGGESTION = 16 };
+
 // In bytes sent, for each byte of a result that is not laid out as propagated, so that a tie keeps to the shardings.
 static const double DEVIATION_PRICE = 1e-5;
 
@@ -142,6 +145,7 @@ static bool invents_split(const CandidatePool *pool, const Strategy *strategy) {
 
 static void add_suggested(Search *search, const CandidatePool *pool, Candidates *candidates, int lead, Layout *layout) {
     Layout **given = copy_stated(search, pool);
+    search->work += WORK_PER_SUGGESTION;
     if (lead != EVERY_TENSOR)
         given[lead] = layout;
     const Strategies *found = strategies_suggested(search->catalog, pool->node->kind, given, lead);
@@ -233,17 +237,26 @@ static CandidatePool *pool_new(Search *search, const FlowNode *node, const Strat
     return pool;
 }
 
+// What tells the pools of nodes apart, besides their layouts.
+static uintptr_t sort_of(const Search *search, const FlowNode *node) {
+    if (node->role == ROLE_OP)
+        return (uintptr_t)node->kind + (is_convolution(node) && follows_convolution(search->flow, node));
+    return 4 * node->role + 2 * node_holds_for_long(search->flow, node) + keeps_bits(search, node);
+}
+
 CandidatePool *pool_of(Search *search, const FlowNode *node) {
-    const Strategy *fixed = search_fixed_strategy(search, node);
-    Signature *key = &search->key;
-    key->words.count = 0;
-    signature_add(key, fixed ? (uintptr_t)fixed
-                       : node->role == ROLE_OP
-                           ? (uintptr_t)node->kind + follows_convolution(search->flow, node)
-                           : 4 * node->role + 2 * node_holds_for_long(search->flow, node) + keeps_bits(search, node));
-    for (uint32_t t = 0; !fixed && t < node_tensor_count(node); t++)
-        signature_add(key, (uintptr_t)stated_layout(search, node, t));
-    void **slot = signature_slot(key, search->arena, &search->pools);
+    const Strategy *fixed = node->role == ROLE_OP ? NULL : search_fixed_strategy(search, node);
+    uint32_t inputs = fixed ? 0 : node->input_count, outputs = fixed ? 0 : node->output_count;
+    uintptr_t sort = fixed ? (uintptr_t)fixed : sort_of(search, node);
+    const FlowUse *uses = flow_use(search->flow, node, 0);
+    Layout *const *stated = search->stated, *const *made = stated + node->first_wire;
+    uint64_t *word = signature_of_size(&search->key, (size_t)1 + inputs + outputs);
+    *word++ = sort;
+    for (uint32_t i = 0; i < inputs; i++)
+        *word++ = (uintptr_t)stated[uses[i].wire];
+    for (uint32_t i = 0; i < outputs; i++)
+        *word++ = (uintptr_t)made[i];
+    void **slot = signature_slot(&search->key, search->arena, &search->pools);
     if (!*slot)
         *slot = pool_new(search, node, fixed);
     return *slot;

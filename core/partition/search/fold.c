@@ -3,6 +3,9 @@
 #include "core/partition/search/candidates.h"
 
 enum {
+    WORK_PER_NODE = 3,   // as in SEARCH_BUDGET
+    WORK_PER_UNIT = 500, // in a thorough search; a graph that can afford that for each node is not folded
+    ALIKE_WITHIN = 2,    // nodes are folded if their surroundings agree this many wires out
     RECENT_SHARINGS = 8, // how many of a wire's sharings a use may join
 };
 
@@ -31,7 +34,7 @@ static uint64_t *colour_nodes(Folder *folder, CandidatePool *const *pools) {
     const Flow *flow = folder->search->flow;
     uint32_t count = flow->nodes.count;
     uint64_t *colours = NEW_ARRAY(folder->scratch, uint64_t, count),
-             *next = NEW_ARRAY(folder->scratch, uint64_t, count);
+             *next = arena_alloc_raw(folder->scratch, count, sizeof *next);
     struct Edge {
         NodeId from, to;
         uint32_t ports;
@@ -44,7 +47,7 @@ static uint64_t *colour_nodes(Folder *folder, CandidatePool *const *pools) {
     }
     FOR_EACH (id, flow->order)
         colours[*id] = mix(pools[*id]->id, (uint64_t)(1024 * flow->scopes.items[flow->nodes.items[*id].scope].runs));
-    for (uint32_t round = 0; round < folder->search->effort.alike_within; round++) {
+    for (uint32_t round = 0; round < ALIKE_WITHIN; round++) {
         context_poll(folder->search->catalog->cx);
         memcpy(next, colours, count * sizeof *next);
         for (const struct Edge *edge = edges; edge < end; edge++) {
@@ -64,7 +67,8 @@ static void make_units(Folder *folder) {
     CandidatePool **pools = arena_alloc(folder->scratch, flow->nodes.count, sizeof(CandidatePool *));
     FOR_EACH (id, flow->order)
         pools[*id] = pool_of(search, &flow->nodes.items[*id]);
-    const uint64_t *colours = search->effort.alike_within ? colour_nodes(folder, pools) : NULL;
+    const uint64_t *colours =
+        (uint64_t)flow->order.count * WORK_PER_UNIT > SEARCH_BUDGET ? colour_nodes(folder, pools) : NULL;
     Table units = {0};
     for (uint32_t step = 0; step < flow->order.count; step++) {
         NodeId id = flow->order.items[step];
@@ -104,7 +108,7 @@ static void group_readers(Folder *folder, const Wire *wire) {
         if (!group) {
             VEC_PUSH(folder->scratch, folder->groups, (Group){folder->free_sharing++, r, r});
             group = &folder->groups.items[end];
-            group->sharing->scope = home;
+            *group->sharing = (SharedUses){.scope = home};
         }
         folder->next[group->last] = r;
         folder->next[group->last = r] = NO_ID;
@@ -167,10 +171,39 @@ static void bundle_group(Folder *folder, WireId id, const Group *group) {
         *slot = bundle_new(search, key);
     Bundle *bundle = group->sharing->bundle = *slot;
     bundle->runs += (float)flow->scopes.items[home].runs;
-    bundle->shared_price = bundle->runs * (float)search->prices.traffic;
-    bundle->inner_price += is_hoisted ? (float)(inner_runs * search->prices.traffic) : 0;
-    bundle->bulk_price += (float)(search->prices.bulk * search->layouts->byte_seconds);
-    bundle->holding_price += (float)(search->prices.hoisting * search->layouts->byte_seconds);
+    bundle->inner_runs += is_hoisted ? (float)inner_runs : 0;
+    bundle->wire_count++;
+}
+
+// Most wires have one reader beside them, and a bundle that their producer has met before. Returns whether that was so.
+static bool join_lone_reader(Folder *folder, WireId id, const Wire *wire) {
+    Search *search = folder->search;
+    const Flow *flow = search->flow;
+    uint32_t use_id = flow->readers[wire->first_reader];
+    const FlowUse *use = &flow->uses.items[use_id];
+    const FlowNode *producer = &flow->nodes.items[wire->node];
+    Bundle *bundle = search->unit_of[wire->node]->bundles; // its latest
+    if (!bundle || bundle->link_count != 1 || use->scope != wire->scope || bundle->inner_runs > 0 ||
+        bundle->output != producer->input_count + id - producer->first_wire ||
+        bundle->links->consumer != search->unit_of[use->node] ||
+        bundle->links->input != use_id - flow->nodes.items[use->node].first_use)
+        return false;
+    *(search->sharing_of[use_id] = folder->free_sharing++) = (SharedUses){use->scope, bundle, NULL};
+    bundle->runs += (float)flow->scopes.items[use->scope].runs;
+    bundle->wire_count++;
+    return true;
+}
+
+static void price_bundles(const Search *search) {
+    double byte_seconds = search->layouts->byte_seconds;
+    FOR_EACH (unit, search->order)
+        for (Bundle *bundle = (*unit)->bundles; bundle; bundle = bundle->next) {
+            bundle->shared_price = bundle->runs * (float)search->prices.traffic;
+            bundle->inner_price = bundle->inner_runs * (float)search->prices.traffic;
+            bundle->bulk_price = (float)(bundle->wire_count * search->prices.bulk * byte_seconds);
+            bundle->is_plain = bundle->inner_price == 0 && bundle->bulk_price == 0;
+            bundle->holding_price = (float)(bundle->wire_count * search->prices.hoisting * byte_seconds);
+        }
 }
 
 void search_fold(Search *search) {
@@ -179,15 +212,20 @@ void search_fold(Search *search) {
     Folder folder = {.search = search,
                      .scratch = scratch,
                      .next = arena_alloc_raw(scratch, flow->uses.count, sizeof(uint32_t)),
-                     .free_sharing = NEW_ARRAY(search->arena, SharedUses, flow->uses.count)};
+                     .free_sharing = arena_alloc_raw(search->arena, flow->uses.count, sizeof(SharedUses))};
     search->unit_of = arena_alloc(search->arena, flow->nodes.count, sizeof(Unit *));
     search->sharing_of = arena_alloc(search->arena, flow->uses.count, sizeof(SharedUses *));
+    search->work += (uint64_t)WORK_PER_NODE * flow->order.count;
     make_units(&folder);
     for (WireId id = 0; id < flow->wires.count; id++) {
         context_tick(search->catalog->cx);
-        group_readers(&folder, &flow->wires.items[id]);
+        const Wire *wire = &flow->wires.items[id];
+        if (!wire->readers || (wire->readers == 1 && join_lone_reader(&folder, id, wire)))
+            continue;
+        group_readers(&folder, wire);
         FOR_EACH (group, folder.groups)
             bundle_group(&folder, id, group);
     }
+    price_bundles(search);
     arena_close(scratch);
 }

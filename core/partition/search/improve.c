@@ -165,11 +165,11 @@ static bool could_save(const Unit *unit, const Option *other) {
     return other->cost < unit->items[unit->chosen].cost;
 }
 
-static bool sweep(Search *search, uint32_t longest, uint64_t work_limit) {
+static bool sweep(Search *search, uint32_t longest, uint64_t budget) {
     bool improved = false;
     FOR_EACH (each, search->order) {
         Unit *unit = *each;
-        for (uint32_t o = 0; o < unit->count && search->work < work_limit; o++)
+        for (uint32_t o = 0; o < unit->count && search->work < budget; o++)
             if (could_save(unit, &unit->items[o]))
                 improved |= try_chain(search, (Change){unit, o}, longest);
     }
@@ -177,8 +177,8 @@ static bool sweep(Search *search, uint32_t longest, uint64_t work_limit) {
 }
 
 void search_improve_locally(Search *search) {
-    uint64_t work_limit = search->work + search->effort.local_changes;
-    sweep(search, 1, work_limit);
-    while (sweep(search, MAX_CHAIN, work_limit))
+    // At guessed prices, trying every single change costs so little that it is always done.
+    sweep(search, 1, search->pricing == PRICING_GUESSED ? UINT64_MAX : SEARCH_BUDGET);
+    while (sweep(search, MAX_CHAIN, SEARCH_BUDGET))
         continue;
 }

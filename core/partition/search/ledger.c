@@ -32,12 +32,12 @@ static void drop_demand(Bundle *bundle, const Layout *layout) {
         demand[0] = demand[1];
 }
 
-static float cheapest_way(Search *search, const Bundle *bundle, Layout *own, uint32_t index, int *source) {
+static inline float cheapest_way(Search *search, const Bundle *bundle, Layout *own, uint32_t index, int *source) {
     const Layout *wanted = bundle->demands[index].layout;
-    float best = layout_seconds(search->layouts, own, wanted);
+    float best = search_seconds(search, own, wanted);
     *source = -1;
     for (uint32_t i = 0; best > 0 && i < index && i < MAX_SOURCES; i++) {
-        float seconds = layout_seconds(search->layouts, bundle->demands[i].layout, wanted);
+        float seconds = search_seconds(search, bundle->demands[i].layout, wanted);
         if (seconds < best) {
             best = seconds;
             *source = (int)i;
@@ -59,14 +59,14 @@ bool ledger_stays_inside(Search *search, const Bundle *bundle, uint32_t index) {
            bundle->inner_price * seconds <= bundle_hoisted_cost(bundle, seconds, bundle->demands[index].layout);
 }
 
-static double recost(Search *search, Bundle *bundle) {
+static inline double recost(Search *search, Bundle *bundle) {
     Layout *own = bundle_source(bundle);
-    double before = bundle->cost;
+    double before = bundle->cost, cost = 0;
     int source;
-    bundle->cost = 0;
     for (uint32_t i = 0; own && i < bundle->demand_count; i++)
-        bundle->cost += bundle_cost(bundle, cheapest_way(search, bundle, own, i, &source), bundle->demands[i].layout);
-    return bundle->cost - before;
+        cost += bundle_cost(bundle, cheapest_way(search, bundle, own, i, &source), bundle->demands[i].layout);
+    bundle->cost = cost;
+    return cost - before;
 }
 
 static Layout *layout_at(const Option *option, uint32_t tensor) {
@@ -96,4 +96,23 @@ double ledger_choose(Search *search, Unit *unit, uint32_t option) {
         if (layout_at(before, bundle->output) != layout_at(after, bundle->output))
             growth += recost(search, bundle);
     return growth;
+}
+
+void ledger_reprice(Search *search, Pricing pricing) {
+    search->pricing = pricing;
+    FOR_EACH (unit, search->order)
+        for (Bundle *bundle = (*unit)->bundles; bundle; bundle = bundle->next)
+            recost(search, bundle);
+}
+
+void ledger_close(Search *search) {
+    FOR_EACH (each, search->order) {
+        Unit *unit = *each;
+        unit->strategy = unit->items[unit->chosen].candidate->strategy;
+        unit->takes_as_made = unit->gives_as_made = true;
+        for (const Connection *link = unit->inputs; link; link = link->next_of_consumer)
+            unit->takes_as_made &= bundle_source(link->bundle) == unit_layouts(unit)[link->input];
+        for (const Bundle *bundle = unit->bundles; bundle; bundle = bundle->next)
+            unit->gives_as_made &= bundle->demand_count == 1 && bundle->demands->layout == bundle_source(bundle);
+    }
 }

@@ -3,8 +3,10 @@
 #include <math.h>
 
 #include "core/partition/search/candidates.h"
+#include "core/partition/search/offers.h"
 
 enum {
+    ROUNDS = 2,
     ROOM = 96,
     MAX_NEIGHBOURS = 16, // that may bring a unit new layouts from one side
 };
@@ -54,55 +56,33 @@ static float share_of(const Bundle *bundle, const Unit *neighbour) {
     return least(1, (float)(bundle->runs / neighbour->runs));
 }
 
-// What a neighbour's option would cost by itself, and the layout that it has for the link.
-typedef struct {
-    float cost;
-    Layout *layout;
-} Offer;
-
-// Pricing a new reshard takes a search, so offers that cannot win are not priced.
-static float best_offer(Search *search, const Offer *offers, uint32_t count, Layout *own, const Bundle *bundle,
-                        bool arrives) {
-    float best = INFINITY;
-    for (uint32_t i = 0; i < count; i++)
-        best = offers[i].layout == own ? least(best, offers[i].cost) : best;
-    for (uint32_t i = 0; i < count; i++) {
-        if (offers[i].cost >= best)
-            continue;
-        Layout *from = arrives ? offers[i].layout : own, *to = arrives ? own : offers[i].layout;
-        best = least(best, offers[i].cost + bundle_cost(bundle, layout_seconds(search->layouts, from, to), to));
-    }
-    return count ? best : 0;
-}
-
 static void add_arrivals(Lister *lister, const Connection *link) {
     const Bundle *bundle = link->bundle;
-    const Unit *producer = bundle->producer;
-    float share = share_of(bundle, producer);
-    Offer offers[MAX_OPTIONS];
-    uint32_t count = 0;
-    FOR_EACH (from, *producer)
-        offers[count++] = (Offer){share * from->up, from->layouts[bundle->output]};
-    for (Option *option = lister->items; option < lister->items + lister->count; option++)
-        option->up += best_offer(lister->search, offers, count, option->layouts[link->input], bundle, true);
+    float share = share_of(bundle, bundle->producer);
+    Offers offers;
+    offers_start(&offers, bundle->producer->count);
+    FOR_EACH (from, *bundle->producer)
+        offers_add(&offers, from->layouts[bundle->output], share * from->up, 1);
+    for (Option *option = lister->items; offers.count && option < lister->items + lister->count; option++)
+        option->up += offers_best_arrival(lister->search, &offers, bundle, option->layouts[link->input], 1);
 }
 
 static void add_departures(Lister *lister, const Connection *link) {
     const Bundle *bundle = link->bundle;
     float share = share_of(bundle, link->consumer);
-    Offer offers[MAX_OPTIONS];
-    uint32_t count = 0;
+    Offers offers;
+    offers_start(&offers, link->consumer->count);
     FOR_EACH (to, *link->consumer)
-        offers[count++] = (Offer){share * (to->down + to->cost), to->layouts[link->input]};
-    for (Option *option = lister->items; option < lister->items + lister->count; option++)
-        option->down += best_offer(lister->search, offers, count, option->layouts[bundle->output], bundle, false);
+        offers_add(&offers, to->layouts[link->input], share * (to->down + to->cost), 1);
+    for (Option *option = lister->items; offers.count && option < lister->items + lister->count; option++)
+        option->down += offers_best_departure(lister->search, &offers, bundle, option->layouts[bundle->output]);
 }
 
 static float cost_to_stated(Search *search, const Unit *unit, const Option *option) {
     const CandidatePool *pool = unit->pool;
     float seconds = 0;
     for (uint32_t t = pool->node->input_count; t < node_tensor_count(pool->node); t++)
-        seconds += layout_seconds(search->layouts, option->layouts[t], pool->stated[t]);
+        seconds += search_seconds(search, option->layouts[t], pool->stated[t]);
     return seconds * (float)(unit->runs * search->prices.traffic);
 }
 
@@ -124,7 +104,7 @@ static float cost_as_stated(Search *search, const Unit *unit, const Option *opti
     const CandidatePool *pool = unit->pool;
     float seconds = 0;
     for (uint32_t t = 0; t < pool->node->input_count; t++)
-        seconds += pool->stated[t] ? layout_seconds(search->layouts, pool->stated[t], option->layouts[t]) : 0;
+        seconds += pool->stated[t] ? search_seconds(search, pool->stated[t], option->layouts[t]) : 0;
     return option->cost + seconds * (float)(unit->runs * search->prices.traffic) + cost_to_stated(search, unit, option);
 }
 
@@ -132,7 +112,7 @@ static float cost_as_stated(Search *search, const Unit *unit, const Option *opti
 // estimates matter, and keeping them small keeps them exact.
 static void keep_best(Lister *lister) {
     Unit *unit = lister->unit;
-    uint32_t limit = lister->count > 1 ? lister->search->effort.options : 1;
+    uint32_t limit = lister->count > 1 ? MAX_OPTIONS : 1;
     if (unit->count <= 1 && limit > unit->count)
         unit->items = arena_alloc_raw(lister->search->arena, limit, sizeof(Option));
     Option *kept = unit->items;
@@ -186,11 +166,12 @@ static void visit(Lister *lister, Unit *unit) {
     if (lister->count > 1)
         estimate(lister);
     keep_best(lister);
+    search->work += unit->count;
 }
 
 void search_list_options(Search *search) {
     Lister lister = {.search = search};
-    for (uint32_t round = 0; round < search->effort.listing_rounds; round++) {
+    for (uint32_t round = 0; round < ROUNDS; round++) {
         lister.forwards = true;
         FOR_EACH (unit, search->order)
             visit(&lister, *unit);

@@ -4,6 +4,9 @@
 //   options.c  lists a few strategies for each unit, and first chooses those that keep to the shardings
 //   beliefs.c  estimates what each would cost the rest of the graph, and proposes other assignments
 //   improve.c  keeps the parts of each that the exact cost (ledger.c) favours, and then tries local changes
+//
+// Those compare far too many reshards to plan each, so their times are guessed. The last comparison with the
+// propagated shardings, and the local changes after it, use planned times.
 #ifndef SHARDD_PARTITION_SEARCH_SEARCH_H
 #define SHARDD_PARTITION_SEARCH_SEARCH_H
 
@@ -13,11 +16,10 @@
 
 enum { MAX_OPTIONS = 16 };
 
-// How hard to look. It is counted in steps and not in seconds, so that a request always gets the same answer.
-typedef struct {
-    uint32_t alike_within; // nodes are folded if their surroundings agree this many wires out; 0 folds nothing
-    uint32_t options, listing_rounds, belief_rounds, local_changes;
-} SearchEffort;
+// A graph of any size gets one budget of work, counted in options looked at and not in seconds, so that a request
+// always gets the same answer. Listing, proposals and a first sweep of local changes are always done in full.
+// Further changes are tried only while it lasts.
+enum { SEARCH_BUDGET = 150000 };
 
 // What the search counts besides time. Memory is priced in bytes sent for each byte held.
 typedef struct {
@@ -64,6 +66,9 @@ struct Unit {
     uint32_t count;
     uint32_t chosen, earlier; // NO_ID if none
     uint32_t mark;            // for whichever step is running
+    // Once the search is over:
+    const Strategy *strategy;
+    bool takes_as_made, gives_as_made; // no input, or no output, is resharded
 };
 
 typedef struct {
@@ -75,11 +80,13 @@ typedef struct {
 struct Bundle {
     Unit *producer;
     uint32_t output; // as a tensor of the producer
-    float runs;
+    uint32_t wire_count;
+    float runs, inner_runs; // of the shared reshards, and of those in loops if they stay inside
     // What a second of resharding costs where the copies are shared, and inside each loop that reads them (0 if none
     // does); and what a byte costs that is held for such a loop.
     float shared_price, inner_price, holding_price;
     float bulk_price; // as in Prices, for all the wires
+    bool is_plain;    // it has neither an inner nor a bulk price
     Connection *links;
     Demand *demands; // largest shards first
     uint32_t link_count, demand_count, mark;
@@ -101,7 +108,7 @@ typedef struct {
     const Propagation *shardings;
     Arena *arena;
     Prices prices;
-    SearchEffort effort;
+    Pricing pricing;
     Layout **stated;         // by wire: as propagation has it; NULL if free
     Unit **unit_of;          // by node; NULL if free
     SharedUses **sharing_of; // by use; NULL if its wire is free
@@ -110,7 +117,7 @@ typedef struct {
     Table takes; // for fallback.c: by kind, layout and operand, the layout if the op takes it as it is
     Signature key;
     uint32_t marks; // the latest that was handed out
-    uint64_t work;  // how many changes have been costed
+    uint64_t work;  // as in SEARCH_BUDGET
 } Search;
 
 void search_fold(Search *search);
@@ -119,6 +126,8 @@ void search_pass_messages(Search *search);
 // Goes back to `earlier` in those connected parts of the graph where it was cheaper.
 void search_restore_better(Search *search);
 void search_improve_locally(Search *search);
+// Ends the search.
+void ledger_close(Search *search);
 
 // moves.c: the result is in cx->arena.
 Constraints search_spell_moves(Search *search);
@@ -128,18 +137,23 @@ const Strategy *search_fixed_strategy(Search *search, const FlowNode *node);
 
 // Gives a unit another option, or NO_ID for none, and returns how much the total grew.
 double ledger_choose(Search *search, Unit *unit, uint32_t option);
+// Costs every bundle anew.
+void ledger_reprice(Search *search, Pricing pricing);
 // What a bundle's demand number `index` is best made from: an earlier demand, or -1 for the producer's layout.
 int ledger_source_of(Search *search, const Bundle *bundle, uint32_t index);
 // Whether that demand is made inside the loops that read it.
 bool ledger_stays_inside(Search *search, const Bundle *bundle, uint32_t index);
+
+static inline float search_seconds(Search *search, Layout *from, const Layout *to) {
+    return layout_seconds(search->layouts, search->pricing, from, to);
+}
 
 static inline Layout *const *unit_layouts(const Unit *unit) {
     return unit->items[unit->chosen].layouts;
 }
 
 static inline const Strategy *search_chosen(const Search *search, NodeId node) {
-    const Unit *unit = search->unit_of[node];
-    return unit->items[unit->chosen].candidate->strategy;
+    return search->unit_of[node]->strategy;
 }
 
 // NULL until the producer has chosen.
@@ -166,6 +180,8 @@ static inline float bundle_hoisted_cost(const Bundle *bundle, float seconds, con
 
 // And wherever that is cheapest.
 static inline float bundle_cost(const Bundle *bundle, float seconds, const Layout *made) {
+    if (bundle->is_plain)
+        return bundle->shared_price * seconds;
     float bytes = (float)made->bytes, bulk = seconds > 0 ? bundle->bulk_price * bytes * bytes : 0;
     return bulk + (bundle->inner_price > 0
                        ? least(bundle_hoisted_cost(bundle, seconds, made), bundle->inner_price * seconds)

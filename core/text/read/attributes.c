@@ -106,6 +106,7 @@ Str parse_attribute_name(Reader *r) {
 const Attr *parse_other_attribute(Reader *r, Str name) {
     Str text = scan_accept(r->s, '=') ? parse_attribute_text(r) : STR("");
     r->is_round_trip |= str_is(name, "mhlo.frontend_attributes") && memmem(text.data, text.size, "xla.sdy.", 8);
+    r->graph->may_be_legacy |= str_is(name, "mhlo.sharding");
     return attr_other(r->cx, name, text);
 }
 

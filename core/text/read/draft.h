@@ -33,6 +33,8 @@ typedef struct {
     Table tails[2];         // by the text after the operands, in pretty and in generic form
 } OpSpelling;
 
+enum { MOST_REPEATED_OPERANDS = 6 };
+
 // There is one for each depth, used again and again so that its lists keep their room.
 struct OpDraft {
     OpSpelling *spelling;
@@ -45,6 +47,8 @@ struct OpDraft {
     OptionalShardings in_shardings;
     const Type *value_type; // of a constant's elements
     OpFacts facts;
+    Str value_texts[MOST_REPEATED_OPERANDS]; // of its first operands, in the order of the text
+    uint32_t values_read;
     OpDraft *inner;
 };
 
@@ -78,7 +82,7 @@ void parse_while(Reader *r, OpDraft *draft);
 void parse_reduce_operands(Reader *r, OpDraft *draft);
 void parse_reduce(Reader *r, OpDraft *draft);
 // The region that `applies stablehlo.add` stands for.
-void add_combiner(Reader *r, OpDraft *draft, Opcode opcode);
+RegionId add_combiner(Reader *r, Opcode opcode, ValueId input, Place place);
 void parse_sdy_computation(Reader *r, OpDraft *draft);
 void parse_scan(Reader *r, OpDraft *draft);
 

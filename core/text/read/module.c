@@ -337,6 +337,18 @@ static void finish_module(Module *module, ReadOptions options) {
         verify_module(graph, &functions);
 }
 
+// A typical op takes 80 bytes. A very large module may be mostly constants, so its lines are counted.
+static size_t likely_op_count(Str text, uint32_t limit) {
+    enum { TRUSTED_OPS = 1 << 17 };
+    size_t by_size = (size_t)int_min((int64_t)text.size / 80, limit), lines = 0;
+    if (by_size <= TRUSTED_OPS)
+        return by_size;
+    const char *at = text.data, *end = at + text.size;
+    for (; lines < by_size && (at = memchr(at, '\n', (size_t)(end - at))) != NULL; at++)
+        lines++;
+    return lines + lines / 8; // a reduce on one line is three ops
+}
+
 // `replaced` is as in MeshRequest.
 static Graph *read_module(Context *cx, Str text, const Mesh *mesh, const Mesh *replaced, ReadOptions options) {
     Scanner scanner = scanner_new(cx, text);
@@ -350,10 +362,11 @@ static Graph *read_module(Context *cx, Str text, const Mesh *mesh, const Mesh *r
                      .draft = NEW(scratch, OpDraft),
                      .expansion_left = ((size_t)16 << 20) + 16 * text.size,
                      .request = {.given = mesh, .replaced = replaced}};
-    // Room for a typical module of this size, so that the arrays are seldom copied. Larger ones are mostly constants.
-    size_t likely_ops = (size_t)int_min((int64_t)text.size / 80, 1 << 17);
+    size_t likely_ops = likely_op_count(text, cx->limits.ops); // so that the arrays are seldom copied
     VEC_RESERVE(cx->arena, reader.graph->ops, likely_ops);
     VEC_RESERVE(cx->arena, reader.graph->values, likely_ops + likely_ops / 4);
+    VEC_RESERVE(scratch, reader.history, likely_ops);
+    VEC_RESERVE(scratch, reader.names.numbered[STEM_NONE], likely_ops);
     if (mesh)
         *table_slot(scratch, &reader.meshes, mesh->name.data, mesh->name.size) = (void *)mesh;
     Module module = {.r = &reader};

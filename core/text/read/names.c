@@ -1,19 +1,5 @@
 #include "core/text/read/names.h"
 
-#include "core/ir/value_name.h"
-
-ValueName value_name_of(Str text) {
-    enum { MOST_WORDED_DIGITS = 5 }; // which bounds the arrays that a short text can ask for
-    NameStem stem = str_starts_with(text, STR("%cst_"))  ? STEM_CST
-                    : str_starts_with(text, STR("%c_"))  ? STEM_C
-                    : str_starts_with(text, STR("%arg")) ? STEM_ARG
-                                                         : STEM_NONE;
-    static const uint8_t SIZES[] = {[STEM_NONE] = 1, [STEM_ARG] = 4, [STEM_C] = 3, [STEM_CST] = 5};
-    Str digits = {text.data + SIZES[stem], text.size - SIZES[stem]};
-    uint32_t number = stem == STEM_NONE || digits.size <= MOST_WORDED_DIGITS ? name_digits_number(digits) : NO_ID;
-    return (ValueName){text, number == NO_ID ? STEM_OTHER : stem, number};
-}
-
 static inline Binding *binding_of(ValueNames *names, ValueName name) {
     if (name.stem != STEM_OTHER) {
         while (names->numbered[name.stem].count <= name.number)
@@ -45,7 +31,7 @@ void names_close(ValueNames *names, NameScope scope) {
     }
 }
 
-void names_define(ValueNames *names, ValueName name, Binding binding, Place place) {
+void names_redefine(ValueNames *names, ValueName name, Binding binding, Place place) {
     Binding *old = binding_of(names, name);
     if (names_is_live(names, old)) {
         if (old->region >= names->isolated)

@@ -3,6 +3,7 @@
 #define SHARDD_TEXT_READ_NAMES_H
 
 #include "core/ir/graph.h"
+#include "core/ir/value_name.h"
 
 // Results that share a name. With a count of 0, the name was never defined.
 typedef struct {
@@ -10,15 +11,6 @@ typedef struct {
     uint32_t count;
     RegionId region;
 } Binding;
-
-// MLIR prints most names as one of a few stems and a number, which need no hashing.
-typedef enum { STEM_NONE, STEM_ARG, STEM_C, STEM_CST, STEM_COUNT, STEM_OTHER = STEM_COUNT } NameStem;
-
-typedef struct {
-    Str text;
-    NameStem stem;
-    uint32_t number;
-} ValueName;
 
 typedef struct {
     ValueName name;
@@ -41,9 +33,8 @@ typedef struct {
 
 NameScope names_open(ValueNames *names, RegionId region, bool isolated);
 void names_close(ValueNames *names, NameScope scope);
-// Of text that starts with %.
-ValueName value_name_of(Str text);
-void names_define(ValueNames *names, ValueName name, Binding binding, Place place);
+// The part of names_define for a name that has no stem, is taken, or skips a number.
+void names_redefine(ValueNames *names, ValueName name, Binding binding, Place place);
 // Result `index` of those with this name.
 ValueId names_resolve(ValueNames *names, ValueName name, int64_t index, Place place);
 
@@ -51,12 +42,24 @@ static inline bool names_is_live(const ValueNames *names, const Binding *binding
     return binding->count && names->is_open.items[binding->region];
 }
 
-// The value that % and this number stand for, or NO_ID if names_resolve has something to say about it.
-static inline ValueId names_find_numbered(const ValueNames *names, uint32_t number) {
-    if (number >= names->numbered[STEM_NONE].count)
+static inline void names_define(ValueNames *names, ValueName name, Binding binding, Place place) {
+    uint32_t count = name.stem == STEM_OTHER ? 0 : names->numbered[name.stem].count;
+    if (name.number == count)
+        VEC_PUSH(names->arena, names->numbered[name.stem], binding);
+    else if (name.number < count && !names_is_live(names, &names->numbered[name.stem].items[name.number]))
+        names->numbered[name.stem].items[name.number] = binding;
+    else
+        names_redefine(names, name, binding, place);
+}
+
+// As names_resolve, for a name with a stem; but NO_ID where that would fail.
+static inline ValueId names_find_numbered(const ValueNames *names, ValueName name, uint32_t index) {
+    if (name.number >= names->numbered[name.stem].count)
         return NO_ID;
-    const Binding *binding = &names->numbered[STEM_NONE].items[number];
-    return names_is_live(names, binding) && binding->region >= names->isolated ? binding->first : NO_ID;
+    const Binding *binding = &names->numbered[name.stem].items[name.number];
+    return index < binding->count && names_is_live(names, binding) && binding->region >= names->isolated
+               ? binding->first + index
+               : NO_ID;
 }
 
 #endif

@@ -1,20 +1,7 @@
 // One op: its results' names, its generic form, and its way into the graph.
 #include "core/base/nearest.h"
-#include "core/ir/value_name.h"
 #include "core/ir/verify_sharding.h"
-#include "core/text/read/draft.h"
-
-// Models repeat their layers, so the text after an op's operands has mostly been seen before.
-struct Tail {
-    OpSpelling *spelling;
-    Str text;
-    const Attr *head;       // the attribute before the operands, if any
-    uint32_t operand_count; // which some forms' types depend on
-    bool generic;
-    size_t size;
-    OpFacts facts;
-    uint32_t last_seen; // in the reader's history
-};
+#include "core/text/read/repeats.h"
 
 enum { LONGEST_TAIL = 1024 };
 
@@ -65,6 +52,7 @@ static OpSpelling *spelling_of(Reader *r, Str name) {
         return *slot;
     OpSpelling spelling = {.name = name, .is_sdy_collective = is_sdy_collective(name)};
     spelling.opcode = spelling.is_sdy_collective ? OP_RESHARD : opcode_spelt(name);
+    r->graph->may_be_legacy |= spelling.opcode == OP_CUSTOM_CALL;
     spelling.is_mhlo = spelling.opcode != OP_UNKNOWN && str_starts_with(name, STR("mhlo."));
     return *slot = COPY_ARRAY(r->scratch, &spelling, 1);
 }
@@ -88,18 +76,7 @@ OpSpelling *parse_op_spelling(Reader *r) {
          STR_ARG(spelling->name), nearest_hint(r->scratch, &nearest));
 }
 
-// If the cursor is on % and a short number with no leading zero, the size of that; else 0.
-static inline size_t peek_numbered_name(const Scanner *s, uint32_t *number) {
-    const char *at = s->cursor.at;
-    if (s->end - at < MAX_NAME_DIGITS + 2 || at[0] != '%' || at[1] == '0')
-        return 0;
-    size_t size = 1;
-    for (*number = 0; size <= MAX_NAME_DIGITS && (unsigned)(at[size] - '0') < 10; size++)
-        *number = 10 * *number + (uint32_t)(at[size] - '0');
-    return size > 1 && !char_is(at[size], CHAR_DIGIT) ? size : 0;
-}
-
-static ValueId parse_any_value(Reader *r) {
+ValueId parse_value(Reader *r) {
     Scanner *s = r->s;
     Place place = scan_place(s);
     Str name = scan_name(s, '%', "an operand, as in %name");
@@ -108,24 +85,11 @@ static ValueId parse_any_value(Reader *r) {
         s->cursor.at++;
         index = scan_integer(s);
     }
+    OpDraft *draft = r->draft;
+    if (draft->values_read < MOST_REPEATED_OPERANDS)
+        draft->value_texts[draft->values_read] = scan_since(s, name.data);
+    draft->values_read++;
     return names_resolve(&r->names, value_name_of(name), index, place);
-}
-
-inline ValueId parse_value(Reader *r) {
-    Scanner *s = r->s;
-    uint32_t number;
-    size_t size = peek_numbered_name(s, &number);
-    ValueId value = size ? names_find_numbered(&r->names, number) : NO_ID;
-    if (value != NO_ID) {
-        const char *start = s->cursor.at;
-        bool is_one_blank_at_most = start[size] == ',' || (start[size] == ' ' && scan_peek_at(s, size + 1) == ':');
-        if (is_one_blank_at_most) {
-            s->cursor.token_end = start + size;
-            s->cursor.at = start + size + (start[size] == ' ');
-            return value;
-        }
-    }
-    return parse_any_value(r);
 }
 
 void parse_operand(Reader *r, OpDraft *draft) {
@@ -149,14 +113,6 @@ static void parse_result_names(Reader *r, OpDraft *draft) {
     Scanner *s = r->s;
     if (scan_peek(s) != '%')
         return;
-    uint32_t number;
-    size_t size = peek_numbered_name(s, &number);
-    if (size && s->cursor.at[size] == ' ' && scan_peek_at(s, size + 1) == '=') {
-        VEC_PUSH(r->scratch, draft->result_names,
-                 (ResultName){{{s->cursor.at, size}, STEM_NONE, number}, 1, scan_place(s)});
-        scan_advance(s, size + 2);
-        return;
-    }
     do {
         ResultName result = {.place = scan_place(s)};
         result.name = value_name_of(scan_name(s, '%', "a result, as in %name"));
@@ -260,14 +216,7 @@ static Str tail_text(const Scanner *s) {
     return (Str){start, (size_t)(end - start)};
 }
 
-// Whether what follows could not be more of the same op, put on a later line.
-static inline bool at_end_of_op(const Scanner *s) {
-    char next = scan_peek(s);
-    return next == '%' || next == '"' || next == '}' || char_is(next, CHAR_LETTER);
-}
-
 static Tail *keep_tail(Reader *r, Tail tail) {
-    tail.text.data = COPY_ARRAY(r->scratch, tail.text.data, tail.text.size); // near the rest, for the cache's sake
     OpFacts *facts = &tail.facts;
     facts->operand_types.items = COPY_ARRAY(r->scratch, facts->operand_types.items, facts->operand_types.count);
     facts->result_types.items = COPY_ARRAY(r->scratch, facts->result_types.items, facts->result_types.count);
@@ -275,59 +224,34 @@ static Tail *keep_tail(Reader *r, Tail tail) {
     return COPY_ARRAY(r->scratch, &tail, 1);
 }
 
-static Tail *likely_tail(const Reader *r) {
-    return r->replayed < r->history.count ? r->history.items[r->replayed] : NULL;
-}
-
-// The text is taken to go on as it did before. After a surprise, that is from where this tail last stood.
-static void follow_with(Reader *r, Tail *tail) {
-    r->replayed = tail == likely_tail(r) ? r->replayed + 1 : tail->last_seen + 1;
-    tail->last_seen = r->history.count;
-    VEC_PUSH(r->scratch, r->history, tail);
-}
-
-static inline bool is_at(const Scanner *s, size_t ahead, Str text) {
-    return ahead + text.size <= (size_t)(s->end - s->cursor.at) &&
-           memcmp(s->cursor.at + ahead, text.data, text.size) == 0;
-}
-
-static bool is_at_tail(const Scanner *s, Str text) {
-    return is_at(s, 0, text) && (scan_peek_at(s, text.size) == '\n' || is_at(s, text.size, STR(" loc(#")));
-}
-
-static const OpFacts *parse_tail(Reader *r, OpDraft *draft, bool generic) {
+// Returns NULL if the text is not kept. The facts are then the draft's.
+static Tail *parse_tail(Reader *r, OpDraft *draft, bool generic, bool *is_new) {
     Scanner *s = r->s;
     Cursor start = s->cursor;
     int most_regions = draft->opcode == OP_REDUCE && !generic; // the short form only names its combiner
-    if (draft->attrs.count > 1 || draft->facts.shardings.written || OP_INFO[draft->opcode].regions > most_regions) {
-        parse_new_tail(r, draft, generic);
-        return &draft->facts;
-    }
+    bool may_keep =
+        draft->attrs.count <= 1 && !draft->facts.shardings.written && OP_INFO[draft->opcode].regions <= most_regions;
     const Attr *head = draft->attrs.count ? draft->attrs.items[0] : NULL;
     Table *tails = &draft->spelling->tails[generic];
-    Tail *known = likely_tail(r);
-    bool is_foreseen =
-        known && known->spelling == draft->spelling && known->generic == generic && is_at_tail(s, known->text);
-    Str text = is_foreseen ? (Str){start.at, known->text.size} : tail_text(s);
-    if (!is_foreseen)
-        known = text.size ? table_get(tails, text.data, text.size) : NULL;
+    Str text = may_keep ? tail_text(s) : (Str){0};
+    Tail *known = text.size ? table_get(tails, text.data, text.size) : NULL;
     if (known && known->head == head && known->operand_count == draft->operands.count) {
         scan_advance(s, known->size);
-        if (at_end_of_op(s)) {
-            follow_with(r, known);
-            return &known->facts;
-        }
+        if (at_end_of_op(s))
+            return known;
         s->cursor = start;
     }
+    *is_new = true;
     parse_new_tail(r, draft, generic);
     size_t size = scan_since(s, start.at).size;
-    if (size && size <= text.size && s->cursor.at >= text.data + text.size && !draft->regions.count) {
-        Tail *tail = keep_tail(r, (Tail){draft->spelling, text, head, draft->operands.count, generic, size,
-                                         draft->facts, r->history.count});
-        *table_slot(r->scratch, tails, text.data, text.size) = tail;
-        follow_with(r, tail);
-    }
-    return &draft->facts;
+    if (!size || size > text.size || s->cursor.at < text.data + text.size || draft->regions.count)
+        return NULL;
+    return *table_slot(r->scratch, tails, text.data, text.size) =
+               keep_tail(r, (Tail){.head = head,
+                                   .operand_count = draft->operands.count,
+                                   .size = size,
+                                   .facts = draft->facts,
+                                   .last_seen = r->history.count});
 }
 
 static void require_operand_types(Reader *r, const OpDraft *draft, const OpFacts *facts) {
@@ -383,6 +307,7 @@ static void add_op(Reader *r, const OpDraft *draft, const OpFacts *facts, const 
 
 static void clear(OpDraft *draft) {
     draft->result_names.count = draft->operands.count = draft->regions.count = draft->attrs.count = 0;
+    draft->values_read = 0;
     draft->facts.operand_types.count = draft->facts.result_types.count = 0;
     draft->facts.shardings.list.count = draft->in_shardings.list.count = 0;
     draft->facts.shardings.written = draft->in_shardings.written = false;
@@ -398,22 +323,21 @@ static OpSpelling *parse_generic_spelling(Reader *r) {
     return spelling_of(r, name);
 }
 
-static OpSpelling *parse_pretty_spelling(Reader *r) {
-    const Tail *likely = likely_tail(r);
-    if (!likely || likely->generic || !is_at(r->s, 0, likely->spelling->name) ||
-        char_is(scan_peek_at(r->s, likely->spelling->name.size), CHAR_WORD))
-        return parse_op_spelling(r);
-    scan_advance(r->s, likely->spelling->name.size);
-    return likely->spelling;
+static void add_short_combiner(Reader *r, OpDraft *draft, Opcode opcode) {
+    if (OP_INFO[opcode].family != FAMILY_ELEMENTWISE || OP_INFO[opcode].operands != 2 ||
+        !graph_type(r->graph, draft->operands.items[0])->element)
+        REJECT_OP(r, draft, "it must apply an elementwise op of two operands, such as stablehlo.add, to a tensor");
+    VEC_PUSH(r->scratch, draft->regions, add_combiner(r, opcode, draft->operands.items[0], draft->place));
 }
 
-void parse_op(Reader *r) {
+Opcode parse_op(Reader *r) {
     OpDraft *draft = r->draft;
     clear(draft);
     parse_result_names(r, draft);
     draft->place = scan_place(r->s);
-    bool generic = scan_peek(r->s) == '"';
-    draft->spelling = generic ? parse_generic_spelling(r) : parse_pretty_spelling(r);
+    const char *name = r->s->cursor.at;
+    bool generic = scan_peek(r->s) == '"', is_new = false;
+    draft->spelling = generic ? parse_generic_spelling(r) : parse_op_spelling(r);
     draft->opcode = draft->spelling->opcode;
     if (draft->opcode == OP_UNKNOWN)
         draft_add_attr(r, draft, attr_text(r->cx, KEY_OP_NAME, draft->spelling->name));
@@ -421,11 +345,15 @@ void parse_op(Reader *r) {
         parse_operand_list(r, draft);
     else
         parse_pretty_head(r, draft);
-    const OpFacts *facts = parse_tail(r, draft, generic);
+    Tail *tail = parse_tail(r, draft, generic, &is_new);
+    if (tail)
+        repeats_note(r, draft, tail, name);
+    const OpFacts *facts = tail ? &tail->facts : &draft->facts;
     OpId first = r->graph->ops.count;
     if (facts->combiner != OP_UNKNOWN)
-        add_combiner(r, draft, facts->combiner);
-    add_op(r, draft, facts, scan_peek(r->s) == 'l' ? parse_trailing_location(r) : NULL);
-    for (OpId id = first; facts == &draft->facts && id < r->graph->ops.count; id++)
+        add_short_combiner(r, draft, facts->combiner);
+    add_op(r, draft, facts, parse_trailing_location(r));
+    for (OpId id = first; is_new && id < r->graph->ops.count; id++)
         VEC_PUSH(r->scratch, r->first_ops, id);
+    return draft->opcode;
 }

@@ -46,12 +46,9 @@ void parse_reduce_operands(Reader *r, OpDraft *draft) {
         VEC_PUSH(r->scratch, draft->operands, (ValueId)*initial);
 }
 
-void add_combiner(Reader *r, OpDraft *draft, Opcode opcode) {
+RegionId add_combiner(Reader *r, Opcode opcode, ValueId input, Place place) {
     Graph *graph = r->graph;
-    const Type *input = graph_type(graph, draft->operands.items[0]);
-    if (OP_INFO[opcode].family != FAMILY_ELEMENTWISE || OP_INFO[opcode].operands != 2 || !input->element)
-        REJECT_OP(r, draft, "it must apply an elementwise op of two operands, such as stablehlo.add, to a tensor");
-    const Type *scalar = type_scalar(r->cx, input->element);
+    const Type *scalar = type_scalar(r->cx, graph_type(graph, input)->element);
     RegionId region = graph_add_region(graph, (const Type *[]){scalar, scalar}, 2);
     ValueId first = graph_region(graph, region)->first_argument;
     Op op = {.opcode = opcode,
@@ -59,15 +56,15 @@ void add_combiner(Reader *r, OpDraft *draft, Opcode opcode) {
              .operands = (ValueId[]){first, first + 1},
              .operand_count = 2,
              .result_count = 1,
-             .line = draft->place.line,
-             .column = draft->place.column};
+             .line = place.line,
+             .column = place.column};
     OpId combine = graph_add_op(graph, op, &scalar);
     op.opcode = OP_RETURN;
     op.operands[0] = graph_op(graph, combine)->first_result;
     op.operand_count = 1;
     op.result_count = 0;
     graph_add_op(graph, op, NULL);
-    VEC_PUSH(r->scratch, draft->regions, region);
+    return region;
 }
 
 // reducer(%a0, %a1) (%b0, %b1) stands for the arguments %a0, %b0, %a1, %b1.

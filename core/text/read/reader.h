@@ -220,7 +220,11 @@ RegionId parse_region(Reader *r, Opcode owner, const ArgumentList *arguments, Ar
 
 // operations.c
 
-void parse_op(Reader *r);
+Opcode parse_op(Reader *r);
+
+// repeats.c
+// The text is taken to go on as it did before. This reads ops for as long as it does. None of them is a terminator.
+void parse_repeats(Reader *r);
 
 // functions.c; each starts after the op's name.
 

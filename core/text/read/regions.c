@@ -66,14 +66,16 @@ static void require_terminator(Reader *r, Opcode owner, Place end) {
 
 static void parse_ops(Reader *r) {
     Scanner *s = r->s;
-    while (scan_peek(s) != '}') {
+    parse_repeats(r);
+    for (bool has_returned = false; scan_peek(s) != '}';) {
         if (scan_peek(s) == '^')
             fail(r->cx, FAULT_UNSUPPORTED, "unsupported_region", scan_place(s),
                  "a region can have only one block; write branches and loops with stablehlo.case and stablehlo.while");
-        const Op *last = last_op(r);
-        if (last && op_family(last) == FAMILY_TERMINATOR)
+        if (has_returned)
             scan_expected(s, "'}' after the return");
-        parse_op(r);
+        has_returned = OP_INFO[parse_op(r)].family == FAMILY_TERMINATOR;
+        if (!has_returned)
+            parse_repeats(r);
     }
 }
 

@@ -164,25 +164,19 @@ static size_t escape_size(const Scanner *s, size_t backslash) {
     return 3;
 }
 
-// Skips whole blocks with nothing special in them. A block stays in the cache for the three searches.
-static size_t skip_plain_blocks(const Scanner *s, size_t size) {
-    enum { BLOCK = 4096 };
-    for (const char *at = s->cursor.at + size; s->end - at >= BLOCK; at += BLOCK, size += BLOCK)
-        if (memchr(at, '"', BLOCK) || memchr(at, '\\', BLOCK) || memchr(at, '\n', BLOCK))
-            break;
-    return size;
-}
-
 Str scan_raw_string(Scanner *s) {
-    enum { LONG_STRING = 256 };
+    enum { BLOCK = 4096 }; // it stays in the cache for the three searches
     if (scan_peek(s) != '"')
         scan_expected(s, "a string in double quotes");
     const char *start = s->cursor.at;
     size_t size = 1, left = (size_t)(s->end - start);
     while (size < left && start[size] != '"' && start[size] != '\n') {
-        size += start[size] == '\\' ? escape_size(s, size) : 1;
-        if (size % LONG_STRING == 0)
-            size = skip_plain_blocks(s, size);
+        const char *at = start + size, *quote = memchr(at, '"', (size_t)int_min((int64_t)(left - size), BLOCK));
+        size_t limit = quote ? (size_t)(quote - start) : (size_t)int_min((int64_t)left, (int64_t)size + BLOCK);
+        if (!memchr(at, '\\', limit - size) && !memchr(at, '\n', limit - size))
+            size = limit;
+        while (size < limit && start[size] != '\n')
+            size += start[size] == '\\' ? escape_size(s, size) : 1;
     }
     if (scan_peek_at(s, size) != '"')
         SYNTAX_ERROR(s, scan_place(s), "this string has no closing quote on its line");

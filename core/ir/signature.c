@@ -1,4 +1,4 @@
-#include "core/partition/signature.h"
+#include "core/ir/signature.h"
 
 static void add_op(Signature *key, const Graph *graph, const Op *op);
 
@@ -23,17 +23,28 @@ static void add_region(Signature *key, const Graph *graph, RegionId region) {
     }
 }
 
+static inline void add_types(Signature *key, const Graph *graph, const Op *op) {
+    uint32_t operand_count = op->operand_count, result_count = op->result_count;
+    size_t first = key->words.count;
+    uint64_t *word = signature_of_size(key, first + 1 + operand_count + result_count) + first;
+    *word++ = (uint64_t)operand_count << 32 | result_count;
+    for (uint32_t i = 0; i < operand_count; i++)
+        *word++ = (uintptr_t)graph_type(graph, op->operands[i]);
+    for (uint32_t i = 0; i < result_count; i++)
+        *word++ = (uintptr_t)graph_type(graph, op->first_result + i);
+}
+
 static void add_op(Signature *key, const Graph *graph, const Op *op) {
-    uint32_t count = op->result_count;
-    VEC_RESERVE(key->arena, key->words, (size_t)key->words.count + 2 + count);
-    uint64_t *words = key->words.items + key->words.count;
-    key->words.count += 2 + count;
-    words[0] = (uint64_t)op->operand_count << 32 | (uint64_t)op->region_count << 16 | op->opcode;
-    words[1] = (uintptr_t)op->attrs;
-    for (uint32_t i = 0; i < count; i++)
-        words[2 + i] = (uintptr_t)graph_type(graph, op->first_result + i);
+    add_types(key, graph, op);
+    signature_add(key, (uint64_t)op->region_count << 32 | op->opcode);
+    signature_add(key, (uintptr_t)op->attrs);
     for (uint32_t i = 0; i < op->region_count; i++)
         add_region(key, graph, op->regions[i]);
+}
+
+void signature_start_with_types(Signature *key, const Graph *graph, const Op *op) {
+    key->words.count = 0;
+    add_types(key, graph, op);
 }
 
 void signature_start(Signature *key, const Graph *graph, const Op *op) {
