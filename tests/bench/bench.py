@@ -73,7 +73,7 @@ def measure(path: str, body: bytes, repeats: int = REPEATS) -> Run:
 
 def measure_first(path: str, body: bytes) -> Run:
     """A daemon keeps a small job's pages but not a large one's, so only first requests compare like with like."""
-    return min((measure(path, body, 1) for _ in range(3)), key=lambda run: run.seconds)
+    return min((measure(path, body, 1) for _ in range(REPEATS)), key=lambda run: run.seconds)
 
 
 def show(name: str, run: Run, remark: str) -> None:
