@@ -15,6 +15,8 @@ static const struct {
 } NAME_STEMS[] = {[STEM_NONE] = {1, MAX_NAME_DIGITS}, [STEM_ARG] = {4, 5}, [STEM_C] = {3, 5}, [STEM_CST] = {5, 5}};
 
 static inline NameStem name_stem(Str text) {
+    if (text.size > 1 && text.data[1] <= '9') // as for most
+        return STEM_NONE;
     return str_starts_with(text, STR("%cst_"))  ? STEM_CST
            : str_starts_with(text, STR("%c_"))  ? STEM_C
            : str_starts_with(text, STR("%arg")) ? STEM_ARG
@@ -28,7 +30,7 @@ typedef struct {
 } ValueName;
 
 static inline ValueName value_name_of(Str text) {
-    NameStem stem = text.size > 1 && text.data[1] <= '9' ? STEM_NONE : name_stem(text);
+    NameStem stem = name_stem(text);
     size_t first = NAME_STEMS[stem].size, digits = text.size - first;
     if (text.size <= first || text.data[0] != '%' || digits > NAME_STEMS[stem].most_digits ||
         (text.data[first] == '0' && digits > 1))

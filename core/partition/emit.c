@@ -1,9 +1,9 @@
 // Functions and control flow. It walks the imported graph, and emits the nodes that each op was given.
 #include "core/partition/emit.h"
 
-#include "core/partition/search/candidates.h"
-
 #include <stdlib.h>
+
+#include "core/partition/search/candidates.h"
 
 static void emit_region(Emitter *emitter, RegionId region);
 

@@ -115,10 +115,12 @@ static double move_seconds(Layouts *layouts, Pricing pricing, const Layout *from
 }
 
 float layout_find_seconds(Layouts *layouts, Pricing pricing, Layout *from, const Layout *to) {
-    double seconds = from == to ? 0 : move_seconds(layouts, pricing, from, to);
-    if (from != to)
-        seconds = (seconds < UNAVAILABLE_SECONDS ? seconds : UNAVAILABLE_SECONDS) +
+    double seconds = 0;
+    if (from != to) {
+        double sending = move_seconds(layouts, pricing, from, to);
+        seconds = (sending < UNAVAILABLE_SECONDS ? sending : UNAVAILABLE_SECONDS) +
                   LOCAL_MOVE_SHARE * layouts->byte_seconds * (to->bytes + 1);
+    }
     if (to->index >= LAYOUT_ROW)
         return (float)seconds;
     float **row = &from->rows[pricing];

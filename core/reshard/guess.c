@@ -64,13 +64,6 @@ typedef struct {
     double seconds;
 } Tally;
 
-static double size_of(const Atoms *atoms, AtomSet set) {
-    uint32_t size = 1;
-    FOR_EACH_ATOM (atom, set)
-        size *= atoms->items[atom].size;
-    return size;
-}
-
 static inline void add_step(Tally *tally, Collective kind, AtomSet set) {
     if (set)
         tally->seconds +=
@@ -95,9 +88,9 @@ typedef struct {
 } Steps;
 
 static double seconds_of(Tally tally, Steps steps) {
-    tally.bytes /= size_of(tally.atoms, steps.sliced);
+    tally.bytes /= (double)atoms_size(tally.atoms, steps.sliced);
     add_step(&tally, COLLECTIVE_REDUCE_SCATTER, steps.scattered);
-    tally.bytes /= size_of(tally.atoms, steps.scattered);
+    tally.bytes /= (double)atoms_size(tally.atoms, steps.scattered);
     add_step(&tally, COLLECTIVE_ALL_REDUCE, steps.reduced);
     add_step(&tally, COLLECTIVE_ALL_TO_ALL, steps.exchanged);
     add_step(&tally, COLLECTIVE_PERMUTE, steps.permuted);
@@ -117,11 +110,12 @@ static Steps steps_by_counts(const AtomSketch *from, const AtomSketch *to, AtomS
         surplus |= ratio < 1 ? part_of(atoms, from->dims[d].atoms & ~staying, 1 / ratio + 0.5) : 0;
     }
     Steps steps = {.sliced = part_of(atoms, free, lacking), .permuted = (from->held | to->held) & ~staying};
-    lacking /= size_of(atoms, steps.sliced);
+    lacking /= (double)atoms_size(atoms, steps.sliced);
     steps.scattered = part_of(atoms, pending, lacking);
     steps.reduced = pending & ~steps.scattered;
-    steps.exchanged = part_of(atoms, surplus, lacking / size_of(atoms, steps.scattered));
-    double too_many = (double)from->tiles * size_of(atoms, steps.sliced | steps.scattered) / (double)to->tiles;
+    steps.exchanged = part_of(atoms, surplus, lacking / (double)atoms_size(atoms, steps.scattered));
+    double too_many =
+        (double)from->tiles * (double)atoms_size(atoms, steps.sliced | steps.scattered) / (double)to->tiles;
     steps.gathered = part_of(atoms, atoms_all(atoms) & ~to->held & ~to->unreduced, too_many);
     return steps;
 }

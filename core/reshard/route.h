@@ -84,6 +84,13 @@ static inline bool spot_equal(Spot a, Spot b) {
     return a.dim == b.dim && a.pre == b.pre;
 }
 
+static inline int64_t atoms_size(const Atoms *atoms, AtomSet set) {
+    int64_t size = 1;
+    FOR_EACH_ATOM (atom, set)
+        size *= atoms->items[atom].size;
+    return size;
+}
+
 static inline AtomSet atoms_all(const Atoms *atoms) {
     return (AtomSet)(((uint64_t)1 << atoms->count) - 1);
 }

@@ -187,13 +187,6 @@ static bool begin_step(Search *search, unsigned kind, AtomSet set) {
     return clearly_less(search->seconds, search->best_seconds);
 }
 
-static int64_t size_of(const Space *space, AtomSet set) {
-    int64_t size = 1;
-    FOR_EACH_ATOM (atom, set)
-        size *= space->atoms->items[atom].size;
-    return size;
-}
-
 static RouteState with_place(RouteState state, AtomSet set, uint8_t place) {
     FOR_EACH_ATOM (atom, set)
         state.places[atom] = place;
@@ -211,7 +204,7 @@ static void take_digits(Search *search, RouteState state, AtomSet set, SlotSet b
     while (!(*unit & set))
         unit++;
     uint32_t first = (uint32_t)__builtin_ctz(*unit);
-    int64_t size = size_of(space, *unit);
+    int64_t size = atoms_size(space->atoms, *unit);
     if (space->spare_room % (on_spares * size) == 0)
         take_digits(search, with_place(state, *unit, PLACE_SPARE), set & ~*unit, blocked, on_spares * size);
     for (uint32_t s = 0; space->exhaustive && s < space->slot_count; s++)
@@ -234,7 +227,7 @@ static void try_taking(Search *search, unsigned kind, AtomSet set) {
 }
 
 static void try_leaving(Search *search, unsigned kind, AtomSet set, uint8_t place) {
-    bool fits = search->now.tiles / size_of(&search->space, set & search->now.held) >= search->fewest_tiles;
+    bool fits = search->now.tiles / atoms_size(search->space.atoms, set & search->now.held) >= search->fewest_tiles;
     RouteState state = with_place(search->node->state, set, place);
     if (fits && begin_step(search, kind, set))
         reach(search, &state);
@@ -269,7 +262,7 @@ static void deal_digits(Search *search, RouteState *state, AtomSet set, SlotSet 
     }
     if (on_spares % size == 0)
         deal_to(search, state, set, PLACE_SPARE, slots, on_spares / size, changed);
-    if (size_of(space, set & (set - 1)) % digits == 0)
+    if (atoms_size(space->atoms, set & (set - 1)) % digits == 0)
         deal_to(search, state, set, PLACE_FREE, slots, on_spares, changed);
 }
 
@@ -353,12 +346,12 @@ static void measure_ends(Search *search) {
     const Problem *problem = search->space.problem;
     AtomSet before = layout_atoms_at(&problem->from, SPOT_UNREDUCED);
     AtomSet after = layout_atoms_at(&problem->to, SPOT_UNREDUCED);
-    int64_t elements = 1, devices = search->space.atoms->devices / size_of(&search->space, before & after);
+    int64_t elements = 1, devices = search->space.atoms->devices / atoms_size(search->space.atoms, before & after);
     FOR_EACH (size, problem->shape)
         elements *= int_gcd(*size, devices / elements);
     search->target_tiles = layout_tiles(&problem->to);
     search->fewest_tiles = int_min(layout_tiles(&problem->from), search->target_tiles);
-    search->gained = size_of(&search->space, after & ~before);
+    search->gained = atoms_size(search->space.atoms, after & ~before);
     search->most_tiles = elements;
     search->devices = devices;
 }

@@ -27,15 +27,11 @@ Spmd *spmd_new(Context *cx, SpmdMemo *memo, const Mesh *mesh) {
     return COPY_ARRAY(cx->arena, &spmd, 1);
 }
 
-// Ops that were copied straight into the graph get their notes here too.
-static inline void add_notes(Spmd *spmd) {
-    while (spmd->program->notes.count < spmd->graph->ops.count)
-        VEC_PUSH(spmd->graph->arena, spmd->program->notes, (OpNote){spmd->source, NO_ID, spmd->transfer, NULL});
-}
-
 Op *spmd_add_like(Spmd *spmd, const Op *model, const ValueId *operands, const Type *const *result_types) {
     Op *op = graph_add_like(spmd->graph, model, spmd->region, operands, result_types);
-    add_notes(spmd);
+    // Ops that were copied straight into the graph get their notes here too.
+    while (spmd->program->notes.count < spmd->graph->ops.count)
+        VEC_PUSH(spmd->graph->arena, spmd->program->notes, (OpNote){spmd->source, NO_ID, spmd->transfer, NULL});
     return op;
 }
 
@@ -46,9 +42,7 @@ ValueId spmd_add(Spmd *spmd, Op draft, const Type *const *result_types) {
 ValueId spmd_op(Spmd *spmd, Opcode opcode, const ValueId *operands, uint32_t count, const Attrs *attrs,
                 const Type *result) {
     Op draft = {.opcode = opcode, .operand_count = count, .result_count = result != NULL, .attrs = attrs};
-    ValueId first = graph_add_like(spmd->graph, &draft, spmd->region, operands, &result)->first_result;
-    add_notes(spmd);
-    return first;
+    return spmd_add_like(spmd, &draft, operands, &result)->first_result;
 }
 
 const ValueId *made_find(Spmd *spmd, int64_t *key, size_t words) {

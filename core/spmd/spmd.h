@@ -20,8 +20,8 @@ typedef struct {
     const char *cause; // set by a lowering that sends data, as in Transfer
     // A bit for each Collective that the back end lacks. One that is asked for is built from the others, or the job
     // fails with the code collective_unavailable.
-    bool is_trial; // it will only be priced, so tables and some attributes are left out
     unsigned forbidden;
+    bool is_trial; // it will only be priced, so tables and some attributes are left out
 } Spmd;
 
 // An empty program in cx->arena, with no region yet. `memo` holds device lists and other attributes in lasting

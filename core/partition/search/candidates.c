@@ -240,7 +240,7 @@ static CandidatePool *pool_new(Search *search, const FlowNode *node, const Strat
 // What tells the pools of nodes apart, besides their layouts.
 static uintptr_t sort_of(const Search *search, const FlowNode *node) {
     if (node->role == ROLE_OP)
-        return (uintptr_t)node->kind + (is_convolution(node) && follows_convolution(search->flow, node));
+        return (uintptr_t)node->kind + follows_convolution(search->flow, node);
     return 4 * node->role + 2 * node_holds_for_long(search->flow, node) + keeps_bits(search, node);
 }
 

@@ -68,7 +68,7 @@ static inline const char *skip_number(const char *at, unsigned most_digits, uint
 __attribute__((always_inline)) static inline const char *skip_name(const char *at, ValueName *name) {
     if (*at != '%')
         return NULL;
-    NameStem stem = name->stem = at[1] <= '9' ? STEM_NONE : name_stem((Str){at, LONGEST_NAME});
+    NameStem stem = name->stem = name_stem((Str){at, LONGEST_NAME});
     const char *end = stem == STEM_NONE
                           ? skip_number(at + 1, MAX_NAME_DIGITS, &name->number)
                           : skip_number(at + NAME_STEMS[stem].size, NAME_STEMS[stem].most_digits, &name->number);
